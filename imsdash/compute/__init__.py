@@ -1,0 +1,1 @@
+"""How numerical loops are compiled and spread over cores. Nothing here knows about tissue."""
