@@ -1,0 +1,82 @@
+"""Summaries of each pixel's peak list."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imsdash.arrays import F32, F64
+from imsdash.compute import threads
+from imsdash.compute.jit import F64x2, Out, kernel
+from imsdash.section import Spectra
+
+CALIBRANT_TOLERANCE_DA = 0.2
+_SUMMARIES = ("l1", "l2", "max", "median")
+
+
+class Window(NamedTuple):
+    """What each pixel holds in one m/z range."""
+
+    total: F64
+    highest: F64
+    mz: F64
+    """Where the highest peak lies; NaN if there is none."""
+
+
+def window(spectra: Spectra, low: float, high: float) -> Window:
+    """Look at the peaks from ``low`` to ``high``, both included."""
+    found = np.zeros((3, spectra.size))
+    threads.in_pieces(
+        lambda a, b: _window(spectra, low, high, found, a, b), spectra.size, 20 * spectra.size
+    )
+    return Window(found[0], found[1], np.where(found[1] > 0, found[2], np.nan))
+
+
+def calibrant_windows(spectra: Spectra, calibrants: tuple[float, ...]) -> list[Window]:
+    """Look for each calibrant."""
+    return [
+        window(spectra, mz - CALIBRANT_TOLERANCE_DA, mz + CALIBRANT_TOLERANCE_DA)
+        for mz in calibrants
+    ]
+
+
+def summary(spectra: Spectra, kind: str) -> F64:
+    """Return each pixel's ``l1``, ``l2``, ``max`` or ``median``; 0 where it has no peaks."""
+    result, code = np.zeros(spectra.size), _SUMMARIES.index(kind)
+    threads.in_pieces(
+        lambda a, b: _summary(spectra, code, result, a, b), spectra.size, len(spectra.mz)
+    )
+    return result
+
+
+@kernel
+def _window(
+    spectra: Spectra, low: float, high: float, found: Out[F64x2], start: int, stop: int
+) -> None:
+    for pixel in range(start, stop):
+        at, end = spectra.offsets[pixel], spectra.offsets[pixel + 1]
+        at += np.searchsorted(spectra.mz[at:end], low)
+        while at < end and spectra.mz[at] <= high:
+            found[0, pixel] += spectra.intensity[at]
+            if spectra.intensity[at] > found[1, pixel]:
+                found[1, pixel], found[2, pixel] = spectra.intensity[at], spectra.mz[at]
+            at += 1
+
+
+@kernel
+def median(values: F32) -> float:
+    """Return the median, for use inside kernels."""
+    return float(np.median(values))
+
+
+@kernel
+def _summary(spectra: Spectra, code: int, result: Out[F64], start: int, stop: int) -> None:
+    for pixel in range(start, stop):
+        heights = spectra.intensity[spectra.offsets[pixel] : spectra.offsets[pixel + 1]]
+        if code == 3 and len(heights):
+            result[pixel] = median(heights)
+            continue
+        total = squares = highest = 0.0
+        for at in range(len(heights)):
+            height = np.float64(heights[at])
+            total, squares, highest = total + height, squares + height**2, max(highest, height)
+        result[pixel] = total if code == 0 else np.sqrt(squares) if code == 1 else highest
