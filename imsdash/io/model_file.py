@@ -1,0 +1,117 @@
+"""The model file: a zip of one JSON document and plain .npy arrays. docs/storage.md specifies it."""
+
+import io
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from imsdash.arrays import F64
+from imsdash.errors import ImsdashError
+from imsdash.io.files import foreign_parser, open_zip
+from imsdash.model import Head, Model
+from imsdash.recipe import MOST_CLUSTERS, Recipe
+
+VERSION = 1
+_ARRAYS = ("bin_low", "bin_high", "bin_mz", "prevalence", "reference")
+_HEAD_ARRAYS = ("centroids", "reach", "mean", "loadings")
+
+
+def to_bytes(model: Model) -> bytes:
+    """Write a model. The same model always gives the same bytes."""
+    header = {
+        "format": "imsdash model",
+        "version": VERSION,
+        "recipe": model.recipe.texts(everything=True),
+        "cancer": {distance: head.cancer for distance, head in model.heads.items()},
+    }
+    header |= {
+        name: getattr(model, name)
+        for name in (
+            "bin_unit",
+            "bin_width",
+            "log_gain",
+            "names",
+            "colours",
+            "trained_on",
+            "synthetic",
+        )
+    }
+    arrays = {name: getattr(model, name) for name in _ARRAYS}
+    arrays |= {
+        f"{distance}/{name}": getattr(head, name)
+        for distance, head in model.heads.items()
+        for name in _HEAD_ARRAYS
+    }
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header, indent=1))
+        for name, values in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                np.save(member, np.asarray(values, "<f8"), allow_pickle=False)
+    return data.getvalue()
+
+
+def load(source: Path | bytes) -> Model:
+    """Read a model, checking all that compiled loops take on trust."""
+    with (
+        foreign_parser("an imsdash model"),
+        open_zip(io.BytesIO(source) if isinstance(source, bytes) else source) as archive,
+    ):
+        header = json.loads(archive.read("model.json"))
+        if header["version"] > VERSION:
+            raise ImsdashError("A newer imsdash made this model. Upgrade to use it.")
+
+        def array(name: str) -> F64:
+            return np.array(
+                np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False), np.float64
+            )
+
+        model = Model(
+            recipe=Recipe.parse(header["recipe"]),
+            heads={
+                distance: Head(
+                    cancer=int(cancer),
+                    **{name: array(f"{distance}/{name}") for name in _HEAD_ARRAYS},
+                )
+                for distance, cancer in header["cancer"].items()
+            },
+            bin_unit=str(header["bin_unit"]),
+            bin_width=float(header["bin_width"]),
+            log_gain=float(header["log_gain"]),
+            names=tuple(map(str, header["names"])),
+            colours=tuple(map(str, header["colours"])),
+            trained_on=tuple(map(str, header["trained_on"])),
+            synthetic=bool(header["synthetic"]),
+            **{name: array(name) for name in _ARRAYS},
+        )
+        if not _is_sound(model):
+            raise ImsdashError("It is damaged: its parts do not fit together.")
+    return model
+
+
+def _is_sound(model: Model) -> bool:
+    width, recipe = len(model.bin_mz), model.recipe
+    edges = np.c_[model.bin_low, model.bin_high].ravel()
+    levels = len(recipe.calibrants) if recipe.effective()["normalisation"] == "pic" else 1
+    checks = [
+        {getattr(model, name).shape for name in _ARRAYS[:4]} == {(width,)} != {(0,)},
+        np.isfinite(edges).all() and (np.diff(edges) >= 0).all(),
+        model.reference.shape == (levels,) and 0 < model.log_gain < np.inf,
+        {recipe.distance, "euclidean", "cosine"} <= set(model.heads),
+        len(model.heads[recipe.distance].centroids) == len(model.names) == len(model.colours),
+        all(re.fullmatch("#[0-9a-fA-F]{6}", colour) for colour in model.colours),
+    ]
+    for head in model.heads.values():
+        classes, components = len(head.reach), len(head.loadings)
+        checks += [
+            0 <= head.cancer <= classes <= MOST_CLUSTERS and classes > 0,
+            head.centroids.shape == (classes, components or width)
+            and np.isfinite(head.centroids).all(),
+            bool(components) == bool(recipe.pca or recipe.smooth),
+            not components
+            or (head.loadings.shape == (components, width) and head.mean.shape == (width,)),
+        ]
+    return all(checks)
