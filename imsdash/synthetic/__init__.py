@@ -1,0 +1,1 @@
+"""Made-up sections with known answers, always labelled as such."""
