@@ -1,0 +1,1 @@
+"""What the interfaces call: importing, the cached pipeline, the library and long jobs."""

@@ -1,0 +1,81 @@
+"""Cluster several files together, with only a sample and one section in memory at a time."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imsdash import progress
+from imsdash.analysis import compare
+from imsdash.arrays import U8, Array
+from imsdash.io import stored
+from imsdash.io.files import naming
+from imsdash.reading import Reading
+from imsdash.section import Section
+from imsdash.services import models
+from imsdash.services.importing import Import, read
+from imsdash.services.pipeline import Analysis
+from imsdash.study import Study, join, stride_for
+
+_FOLLOWS_SECTIONS = 0.4
+
+
+@contextmanager
+def opened(
+    paths: Sequence[Path], reading: Reading
+) -> Iterator[tuple[Study, Callable[[], Iterator[Section]]]]:
+    """Give the study, thinned if it is large, and a way to go through its whole sections again."""
+    with tempfile.TemporaryDirectory(prefix="imsdash-", ignore_cleanup_errors=True) as spool:
+        folders = list(paths)
+        for at, path in enumerate(paths):
+            if not stored.is_stored(path):
+                folders[at] = Path(spool, str(at))
+                with naming(path):
+                    Import(path, reading).section(folders[at])
+
+        def sections() -> Iterator[Section]:
+            for at, folder in enumerate(folders):
+                progress.report(f"Section {at + 1} of {len(folders)}", at / len(folders))
+                yield read(folder, pixel_size=reading.pixel_size)
+
+        pixels, peaks = np.sum([(len(each), len(each.mz)) for each in sections()], axis=0)
+        yield join(sections(), stride_for(pixels, peaks)), sections
+
+
+def labelled(analysis: Analysis, sections: Iterator[Section]) -> Iterator[tuple[Section, U8]]:
+    """Give each whole section with its labels from the study's clustering."""
+    study = analysis.section
+    assert isinstance(study, Study)
+    model = models.without_unknown(models.fit(analysis)) if study.stride > 1 else None
+    for section, (member, labels) in zip(
+        sections, study.parts(analysis.segmentation().labels), strict=True
+    ):
+        yield (
+            section.described(name=member.title),
+            models.apply(model, section).labels if model else labels,
+        )
+
+
+def shares(
+    title: str, labels: Array, names: Sequence[str], pixel_area_mm2: float | None
+) -> list[dict[str, Any]]:
+    """Return each cluster's share and area in one section."""
+    sizes = np.bincount(labels, minlength=len(names) + 1)[1:].tolist()
+    return [
+        {"section": title, "cluster": number, "name": name, "pixels": size, "share": size / max(sum(sizes), 1),
+         "area_mm2": pixel_area_mm2 and size * pixel_area_mm2}
+        for number, (name, size) in enumerate(zip(names, sizes, strict=True), 1)
+    ]  # fmt: skip
+
+
+def batch_effect(study: Study, labels: Array) -> str:
+    """Warn if knowing a pixel's cluster tells much about its section, or the other way round."""
+    if compare.dependence(labels, study.member_of + 1) < _FOLLOWS_SECTIONS:
+        return ""
+    return (
+        "These clusters follow the sections rather than the tissue. Try a normalisation, or the "
+        "binary transform, and check that the sections were measured alike."
+    )
