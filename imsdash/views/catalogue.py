@@ -1,0 +1,52 @@
+"""Every figure by name. One entry here gives it a panel, a readout and all the exports."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from imsdash.errors import ImsdashError
+from imsdash.views import comparison, explore, insides, markers, quality, thesis, trust
+from imsdash.views.parts import Figure
+from imsdash.views.view import View
+
+FIGURES: dict[str, Callable[[View], Figure | Iterator[Figure]]] = {
+    "maps": explore.maps,
+    "clusters": explore.clusters,
+    "overlap": explore.overlap,
+    "by-section": explore.by_section,
+    "matrix": comparison.matrix,
+    "pair": comparison.pair,
+    "markers": markers.ranking,
+    "ion-image": markers.ion_image,
+    "spectra": markers.spectra,
+    "marker-heatmap": markers.heatmap,
+    "calibrants": quality.calibrant_table,
+    "signal": quality.signal,
+    "calibrant-maps": quality.calibrant_maps,
+    "mass-error": quality.mass_error,
+    "k": trust.criteria,
+    "k-maps": trust.thumbnails,
+    "goodness": trust.goodness,
+    "steadiness": trust.steadiness,
+    "method": insides.method,
+    "components": insides.components,
+    "scatter": insides.scatter,
+    "binary": thesis.against_binary,
+    "signs": thesis.signs,
+    "pcs": thesis.components_needed,
+    "four-way": thesis.four_way,
+}
+
+
+def stages(name: str, view: View) -> Iterator[Figure]:
+    """Yield a figure as it fills in."""
+    if name not in FIGURES:
+        raise ImsdashError("There is no such figure.")
+    made = FIGURES[name](view)
+    return iter([made]) if isinstance(made, Figure) else made
+
+
+def finished(name: str, view: View) -> Figure:
+    """Return a figure when it is complete."""
+    if last := deque(stages(name, view), maxlen=1):
+        return last[0]
+    raise ImsdashError("There is nothing to show with these settings.")

@@ -1,0 +1,132 @@
+"""The figures of the main screen."""
+
+import numpy as np
+
+from imsdash.analysis.compare import best_match
+from imsdash.errors import ImsdashError
+from imsdash.recipe import DISTANCES
+from imsdash.services import studies
+from imsdash.services.evidence import as_table
+from imsdash.study import Study
+from imsdash.views.parts import Figure, Heatmap, Map, Table
+from imsdash.views.view import View
+
+POOR_MATCH = 0.5
+INVITATION = "Which cluster is cancer? Click it on the map, or its ☆ below."
+
+
+def maps(view: View) -> Figure:
+    """Return the cluster map beside the two distance maps."""
+    detail = view.recipe.describe(view.recipe.but(k=4) if view.recipe.k == 4 else None)
+    clusters = view.cluster_map("Clusters", detail=detail, click="mark", legend=False)
+    if view.display.beside == "clear":
+        clear = Map(
+            "How clear-cut?", view.analysis.clearness_map(), "Pale pixels lie midway between two clusters",
+            ramp="blue", ends=("in doubt", "clear"),
+        )  # fmt: skip
+        others = [_distance_map(view, view.recipe.distance), clear]
+    else:
+        others = [_distance_map(view, distance) for distance in ("euclidean", "cosine")]
+    return Figure(
+        "Clusters and distances",
+        "Darker pixels are more like the reference cluster.",
+        [clusters, *others],
+    )
+
+
+def _distance_map(view: View, distance: str) -> Map:
+    """Each distance has its own clustering, in which the marked tissue is sought again."""
+    target = next((each for each in view.tissues if each.number == view.display.target), None)
+    title = f"Distance to {target.name if target else 'cancer'}: {DISTANCES[distance].replace('Cosine', 'cosine')}"
+    if (pixels := view.pixels_of(target) if target else view.cancer) is None:
+        return Map(title, None, INVITATION)
+    try:
+        analysis = view.analysis.with_distance(distance)
+        if view.display.centre == "mean" and not target:
+            values, detail, overlap = (
+                analysis.distance_map(pixels),
+                "From the mean of the marked pixels",
+                1.0,
+            )
+        else:
+            cluster, overlap = best_match(analysis.segmentation().labels, pixels.mask)
+            if not cluster:
+                return Map(title, None, "None of the marked pixels takes part in this clustering.")
+            values, reference = analysis.distance_map(cluster), "it" if target else "your mark"
+            detail = f"{'Poor match: the best' if overlap < POOR_MATCH else 'This'} cluster overlaps {reference} by {overlap:.0%}"
+    except ImsdashError as error:
+        return Map(title, None, str(error))
+    return Map(
+        title, values, detail, ramp="near", ends=("closer", "farther"), warning=overlap < POOR_MATCH
+    )
+
+
+def clusters(view: View) -> Figure:
+    """Return each cluster's size."""
+    area, total = view.section.pixel_area_mm2, max(sum(each.pixels for each in view.tissues), 1)
+    rows = [
+        {
+            "Name": each.name,
+            "Cluster": each.cluster,
+            "Pixels": each.pixels,
+            "Share (%)": 100 * each.pixels / total,
+        }
+        | ({"Area (mm²)": each.pixels * area} if area else {})
+        for each in view.tissues
+    ]
+    return Figure(
+        "Clusters", "Cluster is the number in the labels file.", [Table("", as_table(rows))]
+    )
+
+
+def overlap(view: View) -> Figure:
+    """Return the share of each region that lies in each cluster."""
+    regions, shown = list(view.regions.values()), sorted(view.tissues, key=lambda each: each.number)
+    counts = [
+        np.bincount(view.labels[each.pixels.mask], minlength=len(shown) + 1)
+        / max(len(each.pixels), 1)
+        for each in regions
+    ]
+    shares = np.reshape(counts, (len(regions), len(shown) + 1))[:, [each.cluster for each in shown]]
+    table = Heatmap(
+        "Region",
+        [each.name for each in regions],
+        [each.name for each in shown],
+        shares,
+        shares,
+        ("none", "all"),
+        digits=".0%",
+    )
+    return Figure(
+        "Regions and clusters",
+        "Each row shows how a region is shared among the clusters.",
+        [table] if regions else [],
+    )
+
+
+def by_section(view: View) -> Figure:
+    """Return each cluster's share and area in each section of a study."""
+    study, names = view.section, [each.name for each in view.tissues]
+    if not isinstance(study, Study):
+        return Figure("Clusters by section", "Choose several sections on the Sections page.")
+    rows = [
+        studies.shares(
+            member.title,
+            labels,
+            names,
+            member.pixel_area_mm2 and member.pixel_area_mm2 * study.stride**2,
+        )
+        for member, labels in study.parts(view.labels)
+    ]
+    columns = {"Section": [member.title for member in study.members]} | {
+        f"{name} ": [
+            f"{row[at]['share']:.0%}"
+            + (f" · {row[at]['area_mm2']:.3g} mm²" if row[at]["area_mm2"] else "")
+            for row in rows
+        ]
+        for at, name in enumerate(names)
+    }
+    return Figure(
+        "Clusters by section", "Each cluster's share and area in each section.", [Table("", columns)],
+        studies.batch_effect(study, view.labels), data=as_table([each for row in rows for each in row]),
+    )  # fmt: skip
