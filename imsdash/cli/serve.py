@@ -1,0 +1,80 @@
+"""``serve``."""
+
+import logging
+import os
+import signal
+import sys
+import webbrowser
+from argparse import Namespace
+
+import waitress
+
+from imsdash import progress
+from imsdash.cli import common
+from imsdash.compute import jit
+from imsdash.errors import ImsdashError
+from imsdash.services import imports
+from imsdash.services.regions import import_regions
+from imsdash.services.workspace import Workspace
+from imsdash.serving import Serving, is_loopback
+from imsdash.web import create_app
+
+_THREADS = 64  # most of them only wait for a job
+
+
+def _fill(workspace: Workspace, arguments: Namespace) -> None:
+    """Import the inputs or, if the library would be empty, the demo."""
+    for number, (path, annotation_files) in enumerate(common.with_annotations(arguments.inputs)):
+        entry = imports.import_file(workspace.library, path, common.reading_of(arguments))
+        workspace.audit("command line", "import", section=entry.id, name=entry.title)
+        for each in annotation_files:
+            import_regions(each, workspace.annotations([entry], workspace.library.open(entry)))
+        if not number:
+            workspace.first_section = entry.id
+    if not workspace.library.entries():
+        imports.add_demo(workspace.library)
+
+
+def serve(arguments: Namespace) -> None:
+    """Serve the dashboard until it is interrupted."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    given = {
+        name: getattr(arguments, name, None) or os.environ.get(f"IMSDASH_{name.upper()}")
+        for name in Serving.options()
+    }
+    settings = Serving.parse(given)
+    site = create_app(settings)
+    proxy = {
+        "trusted_proxy": settings.trusted_proxy,
+        "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto x-forwarded-host",
+    }
+    try:
+        jit.load_all()  # so that no visitor waits for it
+        _fill(site.workspace, arguments)
+        try:
+            server = waitress.create_server(
+                site.app.server, host=settings.host, port=settings.port, threads=_THREADS, ident="imsdash",
+                connection_limit=500, max_request_body_size=64 * 2**20, inbuf_overflow=9 * 2**20,
+                clear_untrusted_proxy_headers=bool(settings.trusted_proxy), **proxy if settings.trusted_proxy else {},
+            )  # fmt: skip
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or "The host is not valid"
+            raise ImsdashError(
+                f"Cannot listen on {settings.host}, port {settings.port}: {reason}. Try another --port."
+            ) from None
+        port = getattr(server, "effective_port", None) or server.effective_listen[0][1]
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        address = f"http://{host}:{port}{settings.root}"
+        if site.token:
+            common.say(f"Sign in with this access token: {site.token}")
+        common.say(
+            f"imsdash is running at {address} (Ctrl+C stops it). Its library is in {settings.folder}"
+        )
+        if arguments.open and is_loopback(settings.host):
+            webbrowser.open(address)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        with progress.listening(lambda *_: None):
+            server.run()
+    finally:
+        site.workspace.close()
