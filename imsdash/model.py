@@ -41,3 +41,5 @@ class Model:
     colours: tuple[str, ...]
     trained_on: tuple[str, ...]
     synthetic: bool
+    accuracy: tuple[str, ...] = ()
+    """Sentences on how it did on sections that were left out of training."""

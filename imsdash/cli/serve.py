@@ -45,18 +45,16 @@ def serve(arguments: Namespace) -> None:
     }
     settings = Serving.parse(given)
     site = create_app(settings)
-    proxy = {
-        "trusted_proxy": settings.trusted_proxy,
-        "trusted_proxy_headers": "x-forwarded-for x-forwarded-proto x-forwarded-host",
-    }
     try:
         jit.load_all()  # so that no visitor waits for it
         _fill(site.workspace, arguments)
         try:
             server = waitress.create_server(
-                site.app.server, host=settings.host, port=settings.port, threads=_THREADS, ident="imsdash",
-                connection_limit=500, max_request_body_size=64 * 2**20, inbuf_overflow=9 * 2**20,
-                clear_untrusted_proxy_headers=bool(settings.trusted_proxy), **proxy if settings.trusted_proxy else {},
+                site.app.server, host=settings.host, port=settings.port, ident="imsdash",
+                threads=_THREADS, connection_limit=500, asyncore_use_poll=True,
+                max_request_body_size=64 * 2**20,
+                inbuf_overflow=9 * 2**20,  # an upload's slice stays in memory
+                clear_untrusted_proxy_headers=False,  # web.security judges them
             )  # fmt: skip
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or "The host is not valid"

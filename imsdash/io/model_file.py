@@ -37,6 +37,7 @@ def to_bytes(model: Model) -> bytes:
             "colours",
             "trained_on",
             "synthetic",
+            "accuracy",
         )
     }
     arrays = {name: getattr(model, name) for name in _ARRAYS}
@@ -85,6 +86,7 @@ def load(source: Path | bytes) -> Model:
             colours=tuple(map(str, header["colours"])),
             trained_on=tuple(map(str, header["trained_on"])),
             synthetic=bool(header["synthetic"]),
+            accuracy=tuple(map(str, header["accuracy"])),
             **{name: array(name) for name in _ARRAYS},
         )
         if not _is_sound(model):

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from cachetools import TTLCache
+
 from imsdash import progress
 from imsdash.errors import ImsdashError
 
@@ -39,7 +41,7 @@ class Job:
         self.problem, self.step = "", "Waiting"
         self.share: float | None = None
         self.finished, self.cancelled = threading.Event(), False
-        self.started = self.seen = time.monotonic()
+        self.seen = time.monotonic()
 
     def cancel(self) -> None:
         """Stop at the next report."""
@@ -57,8 +59,8 @@ class Job:
             with progress.listening(self._listen):
                 progress.report("Working")
                 result = self._work()
-                for self.value in result if isinstance(result, Iterator) else [result]:
-                    pass
+                for value in result if isinstance(result, Iterator) else [result]:
+                    self.value = value
         except progress.Cancelled:
             self.cancelled, self.problem = True, "Cancelled."
         except Exception as error:  # noqa: BLE001 - shown on the page
@@ -68,43 +70,46 @@ class Job:
 
 
 class Jobs:
-    """At most one job for each channel, such as one panel of one browser tab."""
+    """The jobs of each channel, such as one browser tab, for its latest ticket."""
 
     def __init__(self, threads: int = 64) -> None:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="imsdash-job")
-        self._channels: dict[str, tuple[int, Job]] = {}
+        self._channels: TTLCache[str, tuple[int, dict[str, Job]]] = TTLCache(
+            10_000, 2 * _ABANDONED_S
+        )
         self._guard = threading.Lock()
 
-    def follow(
-        self, channel: str, ticket: int, work: Callable[[], Any] | None, wait_s: float
-    ) -> Job | None:
-        """Start the work of a new ticket, or look in on it, and wait a while for it to finish.
+    def follow(self, channel: str, ticket: int, name: str, job: Job) -> Job | None:
+        """Start ``job`` or, if this ticket has one of that name already, return that.
 
-        A higher ticket cancels the channel's earlier job. A lower one is out of date and gets
-        None, as does a ticket with no work, which only cancels.
+        A higher ticket cancels the channel's earlier jobs. A lower one is out of date and gets
+        None.
         """
         with self._guard:
-            moment = time.monotonic()
-            self._channels = {
-                name: each
-                for name, each in self._channels.items()
-                if moment - each[1].seen < 2 * _ABANDONED_S
-            }
-            current, job = self._channels.get(channel, (-1, None))
+            current, jobs = self._channels.get(channel, (-1, {}))
             if ticket < current:
                 return None
-            if job is None or ticket > current:
-                if job:
-                    job.cancel()
-                job = Job(work or tuple)
-                self._channels[channel] = (ticket, job)
+            if ticket > current:
+                for earlier in jobs.values():
+                    earlier.cancel()
+                jobs = {}
+            if jobs.setdefault(name, job) is job:
                 self._pool.submit(job.run)
-            job.seen = moment
-        job.finished.wait(wait_s)
-        return job if work else None
+            self._channels[channel] = (ticket, jobs)
+            jobs[name].seen = time.monotonic()
+            return jobs[name]
+
+    def forget(self, channel: str, ticket: int, name: str) -> None:
+        """Let go of a job whose result has been delivered."""
+        with self._guard:
+            current, jobs = self._channels.get(channel, (-1, {}))
+            if ticket == current:
+                jobs.pop(name, None)
 
     def close(self) -> None:
         """Stop all work."""
-        for _, job in self._channels.values():
-            job.cancel()
+        with self._guard:
+            for _, jobs in self._channels.values():
+                for job in jobs.values():
+                    job.cancel()
         self._pool.shutdown(wait=False, cancel_futures=True)

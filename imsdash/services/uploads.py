@@ -11,6 +11,8 @@ import secrets
 import shutil
 import time
 from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -20,7 +22,7 @@ from werkzeug.security import safe_join
 
 from imsdash import limits
 from imsdash.errors import ImsdashError
-from imsdash.io.files import atomic
+from imsdash.io.files import atomic, files_below
 
 KEPT_DAYS = 7
 _SPARE_BYTES = 200_000_000
@@ -108,6 +110,16 @@ class Uploads:
             if start == stop:
                 _opened(place / "files" / name).close()
         return place / "files"
+
+    @contextmanager
+    def single(self, upload: str) -> Iterator[Path]:
+        """Give the one file of an upload, and remove it afterwards."""
+        try:
+            if len(paths := files_below(self.files(upload))) != 1:
+                raise ImsdashError("Choose one file.")
+            yield paths[0]
+        finally:
+            self.discard(upload)
 
     def discard(self, upload: str) -> None:
         """Remove an upload, if it is there."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from imsdash.errors import ImsdashError
 from imsdash.views import comparison, explore, insides, markers, quality, thesis, trust
-from imsdash.views.parts import Figure
+from imsdash.views.parts import Figure, Map
 from imsdash.views.view import View
 
 FIGURES: dict[str, Callable[[View], Figure | Iterator[Figure]]] = {
@@ -50,3 +50,16 @@ def finished(name: str, view: View) -> Figure:
     if last := deque(stages(name, view), maxlen=1):
         return last[0]
     raise ImsdashError("There is nothing to show with these settings.")
+
+
+def readout(name: str, part: int, view: View, pixel: int | None) -> list[str]:
+    """Say what a figure's maps show at a pixel: all of them if they are few, else the one."""
+    if pixel is None:
+        return []
+    figure, section = finished(name, view), view.section
+    shown = figure.parts if len(figure.maps) <= 3 else figure.parts[part : part + 1]
+    maps = [each for each in shown if isinstance(each, Map) and each.values is not None]
+    cluster = [] if maps and maps[0].colours else [view.cluster_map("Clusters")]
+    lines = [f"{each.title}: {each.text_at(pixel)}" for each in (*cluster, *maps)]
+    place = f"x = {section.x[pixel]:.12g}, y = {section.y[pixel]:.12g}"
+    return [place, *dict.fromkeys(each.removeprefix("Clusters: ") for each in lines)]

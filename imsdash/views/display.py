@@ -45,6 +45,13 @@ class Display(Settings):
     dialog: str = _text("Dialog")
     item: str = _text("Item")
     """What the dialog is about."""
+    figure: str = _text("Figure to export")
+    present: int | None = option(
+        None, "Presenting", "The saved analysis on show, from 1.", number=int, high=10**6
+    )
+    draw: str = _text("Drawing")
+    """``new``, or ``add:`` or ``cut:`` and a region's key."""
+    chosen: str = _text("Chosen sections")
 
     cancer: str = _text("Cancer mark")
     """The id of a set of pixels, or ``none``."""

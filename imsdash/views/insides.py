@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.cluster import hierarchy
 
-from imsdash.recipe import METHODS
+from imsdash.recipe import METHODS, MOST_CLUSTERS
 from imsdash.services import evidence
 from imsdash.views.parts import Chart, Figure, Map, Part, Series, Table
 from imsdash.views.view import View
@@ -131,9 +131,10 @@ def _dendrogram(view: View) -> Chart:
         "The top of the tree",
         "",
         "Gap at which branches join",
-        [Series("Tree", x, y, "curve", "#59626e"), *leaves],
+        [Series("", x, y, "curve", "#59626e"), *leaves],
         mark_y=(heights[-k] + heights[1 - k]) / 2,
         click="cut",
+        cuts=merges[-(MOST_CLUSTERS - 1) :, 2].tolist(),
     )
 
 

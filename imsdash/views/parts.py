@@ -101,6 +101,8 @@ class Chart:
     """Where to draw a dashed line."""
     click: str = ""
     """``mz`` or ``k``: the setting that a click on a point sets to its x. ``cut``: k from its y."""
+    cuts: Sequence[float] = ()
+    """For ``cut``: the heights of a tree's joints."""
     mirrored: bool = False
     """Whether values below zero are really a second set of positive ones."""
 

@@ -14,7 +14,6 @@ from imsdash.palette import CANCER, UNKNOWN, tissue_colour
 from imsdash.recipe import MOST_CLUSTERS, Recipe, Stage
 from imsdash.section import Pixels, Region, Section, digest_of
 from imsdash.services.annotations import Annotations
-from imsdash.services.library import Entry
 from imsdash.services.models import Applied
 from imsdash.services.pipeline import Analysis
 from imsdash.services.workspace import Workspace
@@ -203,17 +202,11 @@ class View:
         return Map(title, labels, names=names, colours=colours, **details)
 
 
-def starting_query(entries: Sequence[Entry]) -> dict[str, str]:
-    """Return the settings with which a section opens: those chosen for it on the Sections page."""
-    return entries[0].settings if len(entries) == 1 else {}
-
-
 def open_view(
     workspace: Workspace, query: Mapping[str, str], previous: Mapping[str, str] | None = None
 ) -> View:
     """Return the view that an address stands for, or say what is wrong with the address."""
     entries = workspace.entries(query.get("section", ""))
-    query = starting_query(entries) | dict(query)
     display, section = Display.parse(query), workspace.section(entries)
     annotations = workspace.annotations(entries, section, display.revision)
     if display.model:

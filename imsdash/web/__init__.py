@@ -1,0 +1,52 @@
+"""The dashboard. Only this package knows Dash and Flask."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from dash import Dash
+from flask import Flask
+
+from imsdash.services.workspace import Workspace
+from imsdash.serving import Serving
+from imsdash.web import caching, callbacks, layout, routes, security
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+class Site(NamedTuple):
+    """A dashboard that is ready to be served."""
+
+    app: Dash
+    workspace: Workspace
+    token: str
+    """The generated access token, if signing in takes one."""
+
+
+def create_app(settings: Serving) -> Site:
+    """Put the dashboard together."""
+    server = Flask(__name__, static_folder=None)
+    import_dir = Path(settings.import_dir).absolute() if settings.import_dir else None
+    workspace = Workspace(settings.folder, caching.make_cache(server, settings), import_dir)
+    token = security.guard(server, settings, workspace)  # first, so that it sees every request
+    installed = _PACKAGE / "assets"
+    app = Dash(
+        __name__,
+        server=server,
+        title="imsdash",
+        update_title=None,
+        url_base_pathname=settings.root,
+        assets_folder=str(installed if installed.is_dir() else _PACKAGE.parent / "assets"),
+        assets_ignore=r"^(?!main\.).*\.mjs$",  # main.mjs imports the others
+        external_scripts=[f"{settings.root}{routes.PLOTLY}"],
+        csrf_token_name=security.CSRF_COOKIE,
+        shared_storage=None,
+        enable_mcp=False,
+        add_log_handler=False,
+    )
+    app.index_string = re.sub("<html>", '<html lang="en">', app.index_string)
+    app.layout = layout.shell()
+    callbacks.register(app, workspace)
+    server.register_blueprint(routes.blueprint(workspace), url_prefix=settings.root)
+    security.add_headers(server, app.csp_hashes())
+    return Site(app, workspace, token)

@@ -1,0 +1,57 @@
+"""Mark, name, split and leave out. Pixels are stored, and the address refers to them."""
+
+import re
+from typing import Any
+
+from imsdash.errors import ImsdashError
+from imsdash.section import Pixels
+from imsdash.services import stains
+from imsdash.services.library import clean_name
+from imsdash.views.tissues import Label
+from imsdash.web.visit import CLOSE, Visit
+
+
+def _pixels(visit: Visit, cluster: str, region: str) -> Pixels:
+    view = visit.view
+    pixels = visit.notes.region(region).pixels if region else view.pixels_of(view.tissue(cluster))
+    visit.notes.put_pixels(pixels)
+    return pixels
+
+
+def mark(visit: Visit, cluster: str = "", region: str = "", point: str = "") -> dict[str, Any]:
+    """Mark as cancer a cluster, a region or the cluster at a point. A star can also unmark."""
+    view = visit.view
+    if place := stains.point(point):
+        pixel = view.section.grid.pixel_at(*map(round, place))
+        if pixel is None or not view.labels[pixel]:
+            return {}
+        cluster = str(view.tissues[view.labels[pixel] - 1].number)
+    pixels = _pixels(visit, cluster, region)
+    again = not place and (pixels == view.cancer if region else view.tissue(cluster).cancer)
+    return {"go": {"cancer": "none" if again else pixels.id, "target": ""}}
+
+
+def name_cluster(visit: Visit, cluster: str, name: str, colour: str = "") -> dict[str, Any]:
+    """Tie a name or a colour to a cluster's pixels."""
+    view, tissue = visit.view, visit.view.tissue(cluster)
+    if not re.fullmatch("(#[0-9a-f]{6})?", colour):
+        raise ImsdashError("A colour is written like #2f6fb0.")
+    labels = {label.number: label for label in view.named}
+    before = labels.get(tissue.number)
+    name = clean_name(name) if name.strip() else ""
+    # What the user left as it was stays a default, so that it still follows the cancer mark.
+    if name == tissue.name and not (before and before.name == name):
+        name = ""
+    if not colour and before and before.colour == tissue.colour:
+        colour = before.colour
+    labels[tissue.number] = Label(tissue.number, _pixels(visit, cluster, ""), colour, name)
+    return {"go": {"labels": "|".join(map(str, labels.values()))} | CLOSE}
+
+
+def confine(visit: Visit, how: str, cluster: str = "", region: str = "") -> dict[str, Any]:
+    """Add pixels to the recipe's ``leave_out``, ``within`` or ``split``."""
+    if how not in ("leave_out", "within", "split"):
+        raise ImsdashError("Pixels can be left out, used as a mask or split.")
+    recipe = visit.view.recipe
+    sets = (*getattr(recipe, how), _pixels(visit, cluster, region))
+    return {"go": {how: recipe.but(**{how: sets}).texts()[how]} | CLOSE}
