@@ -9,12 +9,12 @@ let queue = Promise.resolve();
 let ticket = 0;
 
 export function act(action, values) {
-  const question = { action, values, address: frame.address ?? address() };
+  const question = { action, values, panels: { action: "" }, address: frame.address ?? address() };
   const section = setting("section");
   queue = queue.then(() => new Promise((resolve) => {
-    ask("action", { ...question, seen: frame.revision, ticket: ++ticket }, (answer) => {
+    ask("action", { ...question, seen: frame.revision, ticket: ++ticket }, (_, answer) => {
       if (!answer.done) {
-        return say(answer.step, { stays: true, share: answer.share ?? undefined, cancel: () => cancel("action") });
+        return say(answer.step, { stays: true, share: answer.share ?? undefined, cancel: () => cancel("action", "action") });
       }
       say(answer.problem || answer.say || "", { problem: Boolean(answer.problem) });
       if (answer.made) {

@@ -1,58 +1,65 @@
-// Questions to Dash's callback. Each is repeated until its job is done or a newer one replaces it.
+// Questions to Dash's two callbacks, "view" and "action". A question names some panels, and is
+// repeated until their jobs are done or a newer question replaces it.
 import { say } from "./messages.mjs";
 import { request, SILENT } from "./server.mjs";
 
-const PATIENCE_MS = 3000; // the server answers every 0.3 s, with progress if with nothing else
+const PATIENCE_MS = 3000; // the server answers every quarter second, with progress if nothing else
+const LOST = "The server was away. Check whether your last change was made.";
 const tab = crypto.getRandomValues(new Uint32Array(3)).join("-");
 const open = new Map();
 let round = 0;
 let down = false;
 
-function send(panel) {
-  const asked = open.get(panel);
+function send(line) {
+  const asked = open.get(line);
   asked.sent = performance.now();
-  const data = { ...asked.question, tab, round: ++round };
-  dash_clientside.set_props({ part: "ask", panel }, { data });
+  const data = { ...structuredClone(asked.question), tab, round: ++round };
+  dash_clientside.set_props(`ask-${line}`, { data });
 }
 
-/** Ask a panel, and pass each answer to `hear`. */
-export function ask(panel, question, hear) {
-  open.set(panel, { question, hear });
-  send(panel);
+/** Pass each panel's answers to `hear`. `question.panels` has a hash of what each shows now. */
+export function ask(line, question, hear) {
+  open.set(line, { question, hear });
+  send(line);
 }
 
-export function cancel(panel) {
-  if (open.has(panel)) open.get(panel).question.cancel = true;
+export function cancel(line, panel) {
+  if (open.has(line)) open.get(line).question.cancel = panel;
 }
 
-export function abandon(keep) {
-  for (const panel of open.keys()) if (panel !== keep) open.delete(panel);
+function answered(line, { ticket, panels }) {
+  const asked = open.get(line);
+  if (asked?.question.ticket !== ticket) return;
+  for (const [name, answer] of Object.entries(panels)) {
+    if (!(name in asked.question.panels)) continue;
+    if (answer.done) delete asked.question.panels[name];
+    else asked.question.panels[name] = answer.have ?? asked.question.panels[name];
+    asked.hear(name, answer);
+  }
+  if (open.get(line) !== asked) return;
+  if (Object.keys(asked.question.panels).length) setTimeout(() => open.get(line) === asked && send(line));
+  else open.delete(line);
 }
 
-document.addEventListener("answer", ({ detail: answer }) => {
-  const asked = open.get(answer?.panel);
-  if (!asked || asked.question.ticket !== answer.ticket) return;
-  if (answer.have) asked.question.have = answer.have;
-  if (answer.done) open.delete(answer.panel);
-  else send(answer.panel);
-  asked.hear(answer);
+document.addEventListener("answers", ({ detail }) => {
+  for (const line of ["view", "action"]) {
+    if (detail?.[`answer-${line}`]) answered(line, detail[`answer-${line}`].data);
+  }
 });
 
 // Dash drops a failed request in silence, so silence is what has to be noticed.
 async function watch() {
-  const isLate = (asked) => performance.now() - asked.sent > PATIENCE_MS;
-  if ([...open.values()].some(isLate)) {
+  const waited = (asked) => performance.now() - asked.sent;
+  if ([...open.values()].some((asked) => waited(asked) > PATIENCE_MS)) {
     const alive = await request("ping", { signal: AbortSignal.timeout(10_000) }).catch(() => null);
     if (!alive) {
       say(`${SILENT} What you saved is safe; this page goes on when it is back.`, { problem: true });
-    } else {
-      if (down) say("");
-      for (const [panel, asked] of open) {
-        if (down && panel === "action") {
-          open.delete(panel); // it may or may not have been done, so it is not repeated
-          asked.hear({ done: true, problem: "The server was away. Check whether your last change was made." });
-        } else if (down || performance.now() - asked.sent > 4 * PATIENCE_MS) send(panel);
-      }
+    } else if (down) say("");
+    for (const [line, asked] of alive ? open : []) {
+      if (!down && waited(asked) < 2 * PATIENCE_MS) continue;
+      if (line === "view") send(line);
+      // An action may or may not have been done, so it is not repeated.
+      else answered(line, { ...asked.question, panels: { action: { done: true, problem: LOST } } });
     }
     down = !alive;
   }

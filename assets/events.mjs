@@ -4,7 +4,7 @@ import { setting } from "./address.mjs";
 import { cancel } from "./asking.mjs";
 import { say } from "./messages.mjs";
 import { frame, go, isUsersChange, refresh } from "./panels.mjs";
-import { redrawAll, zoomBy } from "./plots.mjs";
+import { zoomBy } from "./plots.mjs";
 import { download, request } from "./server.mjs";
 import { choose, dropped } from "./uploads.mjs";
 
@@ -13,7 +13,7 @@ const COMMANDS = {
   undo,
   choose: (button) => choose(button.dataset),
   download: (button) => download(button.dataset.path),
-  cancel: (button) => cancel(button.closest(".panel").dataset.panel),
+  cancel: (button) => cancel("view", button.closest(".panel").dataset.panel),
   zoom: (button) => zoomBy(button.closest(".stage"), Number(button.dataset.factor)),
   "sign-out": () => request("sign-out", { method: "POST" }).then(() => location.reload()),
   present() {
@@ -63,25 +63,10 @@ function key(event) {
   if (event.key === "Escape" && (frame.arrows || setting("draw"))) go({ present: "", draw: "" });
 }
 
-// Dash replaces a panel's elements, so the keyboard's place in it has to be put back.
-function keepFocus() {
-  let place = null;
-  const buttons = (content) => [...content.querySelectorAll("button")];
-  document.addEventListener("focusin", ({ target }) => {
-    const content = target.closest(".content");
-    place = content && { target, content, at: buttons(content).indexOf(target) };
-  });
-  new MutationObserver(() => {
-    if (place && !place.target.isConnected && document.activeElement === document.body) {
-      buttons(place.content)[place.at]?.focus({ preventScroll: true });
-    }
-  }).observe(document.body, { childList: true, subtree: true });
-}
-
 // Dash's sliders and lists take no label of their own.
 function labelControls() {
   const label = () => {
-    for (const box of document.querySelectorAll(".control.slider :is(input, [role=slider]):not([aria-labelledby])")) {
+    for (const box of document.querySelectorAll(".as-slider :is(input, [role=slider]):not([aria-labelledby])")) {
       box.setAttribute("aria-labelledby", box.closest(".control").getAttribute("aria-labelledby"));
     }
   };
@@ -93,17 +78,16 @@ export function listen() {
   for (const [name, listener] of Object.entries({ click, submit, control, keydown: key })) {
     document.addEventListener(name, listener);
   }
-  addEventListener("popstate", () => (refresh(), redrawAll()));
+  addEventListener("popstate", () => refresh());
   document.addEventListener("fullscreenchange", () => {
     if (!document.fullscreenElement && frame.arrows) go({ present: "" });
   });
   const dialog = document.getElementById("dialog");
-  dialog.addEventListener("close", () => !dialog.open && frame.address === location.search.slice(1) && setting("dialog") && go(CLOSE));
+  dialog.addEventListener("cancel", () => go(CLOSE));
   document.addEventListener("dragover", (event) => event.preventDefault());
   document.addEventListener("drop", (event) => {
     event.preventDefault();
     if (event.dataTransfer.files.length) dropped(event.dataTransfer);
   });
-  keepFocus();
   labelControls();
 }

@@ -1,13 +1,11 @@
 // Starts the page once Dash has drawn its layout.
 import { listen } from "./events.mjs";
 import { refresh } from "./panels.mjs";
-import { watchPlots } from "./plots.mjs";
 import { csrfToken } from "./server.mjs";
 
 function start() {
   if (!document.getElementById("app")) return setTimeout(start, 5);
   document.getElementById("sign-out").hidden = !csrfToken();
-  watchPlots();
   listen();
   refresh();
 }

@@ -7,9 +7,7 @@ let timer;
 /** Show a message, or with no text take it away. A problem stays until it is dismissed. */
 export function say(text, { problem = false, stays = problem, share, cancel } = {}) {
   clearTimeout(timer);
-  // Outside an open dialog, the message could be neither seen nor clicked.
-  const home = document.querySelector("dialog[open]") ?? document.querySelector("main");
-  if (box.parentNode !== home) home.append(box);
+  rehome();
   if (!box.firstChild) box.append(...["span", "progress", "button"].map((tag) => document.createElement(tag)));
   const [words, bar, button] = box.children;
   Object.assign(box, { hidden: !text, className: problem ? "failed" : "" });
@@ -21,7 +19,8 @@ export function say(text, { problem = false, stays = problem, share, cancel } = 
   if (!stays) timer = setTimeout(() => say(""), SHOWN_MS);
 }
 
-/** Keep the message in view when a dialog opens or closes. */
+/** Outside an open dialog, the message could be neither seen nor clicked. */
 export function rehome() {
-  (document.querySelector("dialog[open]") ?? document.querySelector("main")).append(box);
+  const home = document.querySelector("dialog[open]") ?? document.querySelector("main");
+  if (box.parentNode !== home) home.append(box);
 }

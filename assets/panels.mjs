@@ -1,16 +1,17 @@
 // Keeps the page in step with the address: first the frame, then the panels that it names.
 import { address, amend, move, setting } from "./address.mjs";
-import { abandon, ask } from "./asking.mjs";
+import { ask } from "./asking.mjs";
 import { rehome } from "./messages.mjs";
+import { showPictures } from "./plots.mjs";
 
-const AGAIN_MS = 500;
+const AGAIN_MS = 400;
+const EMPTY = `<div class="content"></div><div class="row status"><span></span>
+  <progress aria-label="Progress"></progress><button class="button" data-command="cancel">Cancel</button></div>`;
 const have = {}; // a hash of what each panel shows
 const known = {}; // the properties last given to each component, as JSON
 export const frame = { links: {}, address: null, revision: null, arrows: null };
 let ticket = 0;
 let timer;
-
-const element = (panel) => document.getElementById(`panel-${panel}`);
 
 export function go(changes, options) {
   move(changes, options);
@@ -19,13 +20,10 @@ export function go(changes, options) {
 
 export function refresh({ previous = null, quiet = false } = {}) {
   clearTimeout(timer);
-  abandon("action");
   ticket += 1;
-  for (const panel of document.querySelectorAll(".panel[data-shown]")) {
-    if (!quiet) panel.dataset.stale = "";
-  }
+  for (const each of quiet ? [] : document.querySelectorAll(".panel[data-shown]")) each.dataset.stale ??= "";
   if (!setting("dialog")) showDialog(false);
-  askPanel("frame", { previous }, showFrame);
+  askFor(["frame"], previous);
 }
 
 /** Note a value that the user set, and tell whether it is news. */
@@ -35,28 +33,61 @@ export function isUsersChange(id, value) {
   return news;
 }
 
-function askPanel(name, more, then) {
-  const panel = element(name);
-  const question = { ticket, address: address(), have: have[name], ...more };
-  delete have[name]; // an answer that comes too late is drawn, but not heard
-  ask(name, question, (answer) => {
-    const [words, bar] = panel.querySelector(":scope > .status").children;
-    words.textContent = answer.step;
-    if (answer.share === null) bar.removeAttribute("value");
-    else bar.value = answer.share;
-    panel.toggleAttribute("data-working", !answer.done);
-    if (answer.have) {
-      have[name] = answer.have;
-      delete panel.dataset.stale;
-    }
-    if (answer.done && answer.again) timer = setTimeout(() => refresh({ quiet: true }), AGAIN_MS);
-    then?.(answer);
-  });
+function panel(name) {
+  const found = document.getElementById(`panel-${name}`);
+  if (found) return found;
+  const made = Object.assign(document.createElement("div"), { id: `panel-${name}`, className: "panel", innerHTML: EMPTY });
+  made.dataset.panel = name;
+  if (name === "frame") document.querySelector("main").prepend(made);
+  else if (name === "dialog") document.getElementById("dialog").prepend(made);
+  else document.querySelector(`.page.${document.body.dataset.page}`).append(made);
+  return made;
+}
+
+function askFor(names, previous) {
+  const panels = Object.fromEntries(names.map((name) => [name, have[name] ?? ""]));
+  if (names.length) ask("view", { ticket, address: address(), previous, panels }, hear);
+}
+
+function hear(name, answer) {
+  const box = panel(name);
+  const [words, bar] = box.lastChild.children;
+  words.textContent = answer.step;
+  if (answer.share === null) bar.removeAttribute("value");
+  else bar.value = answer.share;
+  box.toggleAttribute("data-working", !answer.done);
+  if (answer.html) fill(box, answer.html);
+  if (answer.have) {
+    have[name] = answer.have;
+    delete box.dataset.stale;
+  }
+  if (answer.done && answer.again) timer = setTimeout(() => refresh({ quiet: true }), AGAIN_MS);
+  if (name === "frame") showFrame(answer);
+  if (name === "dialog") showDialog(true, answer.html);
+  if (answer.have) showPictures(box);
+}
+
+function fill(box, html) {
+  const fresh = Object.assign(document.createElement("template"), { innerHTML: html }).content.firstChild;
+  if (fresh.querySelector("form")) box.firstChild.replaceWith(fresh); // nothing typed may linger
+  else update(box.firstChild, fresh);
+}
+
+/** Change only what differs, so that the plots, the focus and the scrolling stay as they are. */
+function update(old, fresh) {
+  if (old.nodeName !== fresh.nodeName || old.className !== fresh.className) return old.replaceWith(fresh);
+  if (!old.attributes) return old.data === fresh.data || old.replaceWith(fresh);
+  for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  if (old.dataset.plot) return;
+  const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
+  after.forEach((child, at) => (before[at] ? update(before[at], child) : old.append(child)));
+  before.slice(after.length).forEach((child) => child.remove());
 }
 
 function showFrame(answer) {
   if (answer.patch) amend(answer.patch);
-  if (answer.page) document.body.dataset.page = answer.page;
+  if (answer.page && answer.page !== document.body.dataset.page) document.body.dataset.page = answer.page;
   setProps(answer.props ?? {});
   frame.links = answer.links ?? frame.links;
   if (!answer.done) return;
@@ -66,18 +97,14 @@ function showFrame(answer) {
   document.body.toggleAttribute("data-present", Boolean(answer.arrows));
   document.documentElement.classList.toggle("large", Boolean(answer.arrows));
   if (!answer.arrows && document.fullscreenElement) document.exitFullscreen();
-  for (const panel of document.querySelectorAll(".panel")) {
-    const name = panel.dataset.panel;
-    const shown = name === "frame" || names.includes(name);
-    if (shown && name !== "frame" && !("shown" in panel.dataset)) panel.dataset.stale = "old";
-    panel.toggleAttribute("data-shown", shown);
+  if (answer.problem) showDialog(false);
+  for (const box of names.map(panel)) if (!("shown" in box.dataset)) box.dataset.stale = "old";
+  for (const box of document.querySelectorAll(".panel")) {
+    box.toggleAttribute("data-shown", ["frame", ...names].includes(box.dataset.panel));
   }
   // The maps are painted before anything else starts to compete for the machine.
   const asked = ticket;
-  requestAnimationFrame(() => setTimeout(() => {
-    if (asked !== ticket) return;
-    for (const name of names) askPanel(name, {}, name === "dialog" ? () => showDialog(true) : null);
-  }));
+  requestAnimationFrame(() => setTimeout(() => asked === ticket && askFor(names)));
 }
 
 function setProps(all) {
@@ -89,14 +116,12 @@ function setProps(all) {
   }
 }
 
-function showDialog(shown) {
+function showDialog(shown, filled) {
   const dialog = document.getElementById("dialog");
-  if (shown === dialog.open) return;
-  if (shown) dialog.showModal();
-  else dialog.close();
+  const opens = shown && !dialog.open;
+  if (opens) dialog.showModal();
+  if (!shown) dialog.close();
   rehome();
-  requestAnimationFrame(() => {
-    const box = dialog.querySelector("input[name=name]");
-    if (shown && box) (box.focus(), box.select());
-  });
+  const box = (opens || filled) && dialog.querySelector("input[name=name]");
+  if (box) (box.focus(), box.select());
 }

@@ -7,7 +7,9 @@ import { hideReadout, lookUp, showReadout } from "./readout.mjs";
 // The toolbar stays off: its Share button would send the chart to another host.
 const CONFIG = { displayModeBar: false, showSendToCloud: false, displaylogo: false, showTips: false };
 const plots = new Map(); // by key; a plot outlives the element that holds it, which spares a redraw
-const ready = new WeakSet();
+const resized = new ResizeObserver((entries) => {
+  for (const { target } of entries) draw(target, target.clientWidth, target.clientHeight);
+});
 
 const CLICKS = {
   mark: (x, y) => act("mark", { point: `${x},${y}` }),
@@ -19,27 +21,28 @@ const CLICKS = {
   cut: (_, y, meta) => go({ k: Math.max(meta.cuts.filter((height) => height >= y).length + 1, 2) }),
 };
 
-export function watchPlots() {
-  const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => draw(target)));
-  const scan = () => {
-    for (const host of document.querySelectorAll("[data-plot]")) {
-      if (!ready.has(host)) (ready.add(host), resized.observe(host));
-      if (plots.get(host.dataset.key)?.text !== host.dataset.plot) draw(host);
+/** Put new pictures into the maps that are there, and leave the rest until after the paint. */
+export function showPictures(panel) {
+  for (const host of panel.querySelectorAll("[data-plot]")) {
+    const drawn = host.querySelectorAll("image");
+    const { layout, meta } = drawn.length ? JSON.parse(host.dataset.plot) : {};
+    if (layout?.images?.length === drawn.length && `${meta.box}` === `${plots.get(host.dataset.key)?.figure.meta.box}`) {
+      layout.images.forEach(({ source }, at) => (drawn[at].href.baseVal = source));
     }
-  };
-  const changes = { childList: true, subtree: true, attributeFilter: ["data-plot"] };
-  new MutationObserver((records) => {
-    if (records.some(({ target }) => !target.closest(".drawn"))) scan();
-  }).observe(document.getElementById("app"), changes);
+  }
+  requestAnimationFrame(() => setTimeout(redrawAll, 20));
 }
 
-export function redrawAll() {
-  document.querySelectorAll("[data-plot]").forEach(draw);
+function redrawAll() {
+  const hosts = [...document.querySelectorAll("[data-plot]")];
+  const sizes = hosts.map((host) => [host.clientWidth, host.clientHeight]); // before any is drawn
+  resized.disconnect();
+  hosts.forEach((host, at) => (draw(host, ...sizes[at]), resized.observe(host)));
 }
 
-function draw(host) {
-  const { clientWidth: width, clientHeight: height, dataset: { key, plot: text } } = host;
-  if (!width || !height || !text) return;
+function draw(host, width, height) {
+  const { key, plot: text } = host.dataset;
+  if (!width || !height) return;
   const plot = plots.get(key) ?? plots.set(key, { node: newNode(), zoom: "" }).get(key);
   if (host.firstChild !== plot.node) host.replaceChildren(plot.node);
   const { data, layout, meta } = plot.text === text ? plot.figure : JSON.parse(text);
@@ -52,7 +55,9 @@ function draw(host) {
     const [left, right, top, bottom] = boxOf(zoom) ?? meta.box;
     [sized.xaxis.range, sized.yaxis.range] = [[left, right], [bottom, top]];
   }
-  sized.font = { ...sized.font, size: 0.85 * parseFloat(getComputedStyle(host).fontSize) };
+  const { fontFamily: family, fontSize } = getComputedStyle(host);
+  sized.font = { ...sized.font, family, size: 0.85 * parseFloat(fontSize) };
+  for (const axis of [sized.xaxis, sized.yaxis]) if (axis.title) axis.title.font = sized.font;
   const scrolls = host.closest(".page.quality, .page.methods");
   const config = meta.box ? { ...CONFIG, scrollZoom: !scrolls, doubleClick: false } : CONFIG;
   plot.node.classList.toggle("clickable", Boolean(meta.click));

@@ -74,7 +74,8 @@ class Option:
         if not self.low <= number <= self.high or self.number(number) != number:
             kind = "a whole number" if self.number is int else "a number"
             raise ImsdashError(
-                f"{self.label} must be {kind} from {self.low:,.12g} to {self.high:,.12g}, not {shown}."
+                f"{self.label} must be {kind} from {self.low:,.12g} to {self.high:,.12g}, not "
+                f"{shown}."
             )
         return self.number(number)
 

@@ -27,9 +27,11 @@ class Reading(Settings):
         number=float, low=0, high=1000,
     )  # fmt: skip
     align: str = option(
-        "calibrants", "Mass alignment", "Shifts each profile spectrum so that its calibrants sit right.",
+        "calibrants",
+        "Mass alignment",
+        "Shifts each profile spectrum so that its calibrants sit right.",
         choices={"calibrants": "On calibrants", "none": "None"},
-    )  # fmt: skip
+    )
     calibrants: tuple[float, ...] = option(
         CALIBRANTS, "Calibrants (m/z)", "Standards sprayed evenly on the slide.", **MZ_LIST
     )

@@ -103,9 +103,13 @@ class Recipe(Settings):
         stage=Stage.CLUSTERS,
     )  # fmt: skip
     som_radius: int = option(
-        1, "Map radius", "With 1, neighbouring nodes of the self-organising map pull on each other.",
-        number=int, high=1, stage=Stage.CLUSTERS,
-    )  # fmt: skip
+        1,
+        "Map radius",
+        "With 1, neighbouring nodes of the self-organising map pull on each other.",
+        number=int,
+        high=1,
+        stage=Stage.CLUSTERS,
+    )
     fuzziness: float | None = option(
         None, "Fuzziness", "Higher values share pixels more evenly; by default it suits the data.",
         number=float, low=1.01, high=5, stage=Stage.CLUSTERS,
@@ -127,9 +131,15 @@ class Recipe(Settings):
         number=int, high=2**32 - 1, stage=Stage.CLUSTERS,
     )  # fmt: skip
     bin_width: float | None = option(
-        None, "Bin width (Da)", "Peaks this close count as one molecule; by default it suits the data.",
-        number=float, low=0.0001, high=1000, stage=Stage.BINS, metavar="DA",
-    )  # fmt: skip
+        None,
+        "Bin width (Da)",
+        "Peaks this close count as one molecule; by default it suits the data.",
+        number=float,
+        low=0.0001,
+        high=1000,
+        stage=Stage.BINS,
+        metavar="DA",
+    )
     bin_ppm: float | None = option(
         None, "Bin tolerance (ppm)", "Groups peaks by relative distance, for high-resolution data.",
         number=float, low=0.5, high=10_000, stage=Stage.BINS, metavar="PPM",
@@ -139,9 +149,12 @@ class Recipe(Settings):
         number=float, low=0.0001, high=1000, stage=Stage.BINS, metavar="DA",
     )  # fmt: skip
     calibrants: tuple[float, ...] = option(
-        CALIBRANTS, "Calibrants (m/z)", "Standards sprayed evenly on the slide, which PIC relies on.",
-        stage=Stage.FEATURES, **MZ_LIST,
-    )  # fmt: skip
+        CALIBRANTS,
+        "Calibrants (m/z)",
+        "Standards sprayed evenly on the slide, which PIC relies on.",
+        stage=Stage.FEATURES,
+        **MZ_LIST,
+    )
     without_mz: tuple[float, ...] = option(
         (), "Leave out m/z", "Peaks to ignore, such as calibrants or matrix.",
         stage=Stage.PEAKS, **MZ_LIST,

@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import xxhash
 
 from imsdash.arrays import F32, F64, I64, Array, Mask, frozen
 from imsdash.grid import Grid
+from imsdash.lazy import cached_property
 
 
 def digest_of(*parts: np.ndarray | None) -> str:

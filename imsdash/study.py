@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from imsdash.arrays import I32, I64, Array
 from imsdash.errors import ImsdashError
 from imsdash.grid import Grid
+from imsdash.lazy import cached_property
 from imsdash.section import Pixels, Region, Section, Spectra, digest_of
 
 MOST_PIXELS = 500_000

@@ -1,7 +1,6 @@
 """The pixels as points, with the distance that is used between them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from imsdash.analysis.rows import Rows, span
 from imsdash.arrays import F32, F64, I32, I64, Array
 from imsdash.compute import threads
 from imsdash.compute.jit import F32x2, Out, inline, kernel
+from imsdash.lazy import cached_property
 from imsdash.recipe import ANGLES, Recipe
 
 _BLOCK_VALUES = 2_000_000

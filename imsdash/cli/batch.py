@@ -170,7 +170,8 @@ def batch(arguments: Namespace) -> int:
                 with atomic(folder / name) as draft:
                     draft.write_bytes(data)
             common.say(
-                f"[{len(records)}/{len(orders)}] {orders[folder].title}: {' '.join(done.problems) or 'done'}"
+                f"[{len(records)}/{len(orders)}] {orders[folder].title}: "
+                f"{' '.join(done.problems) or 'done'}"
             )
 
     blank = dict.fromkeys(

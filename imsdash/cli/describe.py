@@ -58,5 +58,6 @@ def qc(arguments: Namespace) -> None:
             *(f"{'-' if cv is None else f'{cv:.3f}':>8}" for cv in row["cv"].values()),
         )
     print(
-        f"Evens them best: {report['best'] or 'no calibrant was found'}. Drifts: {report['drifting'] or 'none'}."
+        f"Evens them best: {report['best'] or 'no calibrant was found'}. Drifts: "
+        f"{report['drifting'] or 'none'}."
     )

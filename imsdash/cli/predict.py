@@ -43,7 +43,8 @@ def apply(arguments: Namespace) -> None:
             yield applied.frame(named=len(arguments.inputs) > 1)
             unknown = applied.segmentation().extras["unknown"]
             common.say(
-                f"{section.title}: {unknown.mean():.1%} of the pixels are unlike anything in the model."
+                f"{section.title}: {unknown.mean():.1%} of the pixels are unlike anything in the "
+                "model."
             )
 
     write_frames(arguments.out, frames())

@@ -59,7 +59,8 @@ def serve(arguments: Namespace) -> None:
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or "The host is not valid"
             raise ImsdashError(
-                f"Cannot listen on {settings.host}, port {settings.port}: {reason}. Try another --port."
+                f"Cannot listen on {settings.host}, port {settings.port}: {reason}. Try another "
+                "--port."
             ) from None
         port = getattr(server, "effective_port", None) or server.effective_listen[0][1]
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
@@ -67,7 +68,8 @@ def serve(arguments: Namespace) -> None:
         if site.token:
             common.say(f"Sign in with this access token: {site.token}")
         common.say(
-            f"imsdash is running at {address} (Ctrl+C stops it). Its library is in {settings.folder}"
+            f"imsdash is running at {address} (Ctrl+C stops it). Its library is in "
+            f"{settings.folder}"
         )
         if arguments.open and is_loopback(settings.host):
             webbrowser.open(address)

@@ -42,7 +42,8 @@ def read(path: Path) -> Scan:
     needed, present = width * height * points * dtype.itemsize, img.stat().st_size
     if needed != present:
         raise ImsdashError(
-            f"{img.name} has {present:,} bytes, but {width} × {height} spectra of {points:,} points "
+            f"{img.name} has {present:,} bytes, but {width} × {height} spectra of {points:,} "
+            "points "
             f"take {needed:,}. It is cut short or belongs to another run."
         )
     with np.errstate(invalid="ignore"):

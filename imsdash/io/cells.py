@@ -186,7 +186,8 @@ class Table:
         elif spare.any():
             raise self.error(
                 spare.arg_true()[0],
-                "has more cells than the header. Decimal commas need another separator, such as a semicolon",
+                "has more cells than the header. Decimal commas need another separator, such as "
+                "a semicolon",
             )
         last = max(at for at, name in enumerate(self.header) if name)
         doubtful = self.cells.to_series(last).is_null().arg_true()
@@ -262,6 +263,7 @@ class Table:
         ):
             raise error(
                 commas.arg_true()[0],
-                "where the comma may mark decimals or thousands. Save the table with decimal points and no thousands marks",
+                "where the comma may mark decimals or thousands. Save the table with decimal "
+                "points and no thousands marks",
             )
         return cells.str.replace_all(",", "", literal=True)

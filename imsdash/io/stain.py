@@ -32,7 +32,10 @@ def read(path: Path) -> tuple[Image.Image, float]:
 
 
 def _plain(path: Path) -> tuple[Image.Image, int]:
-    too_large = f"It is past the limit of {limits.STAIN_PIXELS:,} pixels. Export it smaller, or as a pyramid."
+    too_large = (
+        f"It is past the limit of {limits.STAIN_PIXELS:,} pixels. Export it smaller, or as a "
+        "pyramid."
+    )
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_PLAIN) as image:
             width = image.width

@@ -22,7 +22,8 @@ _MICROMETRES = {"mm": 1e3, "nm": 1e-3}
 _PIXEL_NAME = "spectrum|spot|spotname|pixel|pixelnames?"
 _SECTION = "section||sample||slide||patient"
 _MZ_NAME = re.compile(
-    r"(?i)(?:m[/._ ]?z|mass|x(?=\d+\.))?[\s_:=.]*(\d[\d\s']*(?:[.,]\d+)*(?:e\+?\d+)?)\s*(?:m/?z|da)?"
+    r"(?i)(?:m[/._ "
+    r"]?z|mass|x(?=\d+\.))?[\s_:=.]*(\d[\d\s']*(?:[.,]\d+)*(?:e\+?\d+)?)\s*(?:m/?z|da)?"
 )
 _EXPECTED = "A table needs the columns x, y, mz and intensity, or x, y and one column for each m/z."
 
@@ -92,7 +93,8 @@ def read(path: Path) -> Scan:
     table = read_table(path, _is_header, _EXPECTED)
     if (column := find(table.header, _SECTION)) is not None and table.text(column).n_unique() > 1:
         raise ImsdashError(
-            f"Its column {table.header[column]!r} names several sections. Save each in a file of its own."
+            f"Its column {table.header[column]!r} names several sections. Save each in a file of "
+            "its own."
         )
     shape = (
         _long

@@ -9,7 +9,6 @@ import json
 import secrets
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +20,7 @@ from imsdash import limits
 from imsdash.analysis import shapes
 from imsdash.arrays import F64
 from imsdash.errors import ImsdashError
+from imsdash.lazy import cached_property
 from imsdash.section import Pixels, Region, Section
 from imsdash.services.database import Database
 from imsdash.services.library import clean_name, now
@@ -84,7 +84,10 @@ class Annotations:
 
     @cached_property
     def _state(self) -> tuple[int, Document]:
-        query = "SELECT revision, document FROM annotations WHERE section = ? AND revision <= ? ORDER BY revision DESC LIMIT 1"
+        query = (
+            "SELECT revision, document FROM annotations WHERE section = ? AND revision <= ? "
+            "ORDER BY revision DESC LIMIT 1"
+        )
         if not (rows := self.database.rows(query, self.section_id, self._asked or 2**62)):
             first = json.dumps(
                 {secrets.token_hex(4): self.region_item(region) for region in self._initial()}
@@ -133,7 +136,10 @@ class Annotations:
         """Put in new items, or None to remove one. Return the new revision's number."""
         seen = self._state[1]
         with self.database.transaction() as connection:
-            query = "SELECT revision, document FROM annotations WHERE section = ? ORDER BY revision DESC LIMIT 1"
+            query = (
+                "SELECT revision, document FROM annotations WHERE section = ? ORDER BY revision "
+                "DESC LIMIT 1"
+            )
             if (latest := connection.execute(query, (self.section_id,)).fetchone()) is None:
                 raise ImsdashError("This section has been deleted.")
             document = json.loads(latest[1])
@@ -145,7 +151,8 @@ class Annotations:
                         else repr((seen.get(key) or document[key])["name"])
                     )
                     raise ImsdashError(
-                        f"Someone has changed {name} since you saw it, so your change was not made. You now see theirs."
+                        f"Someone has changed {name} since you saw it, so your change was not "
+                        "made. You now see theirs."
                     )
             document = {
                 key: item for key, item in (document | dict(changes)).items() if item is not None
@@ -217,7 +224,8 @@ class Annotations:
         values = (self.section_id, clean_name(name), address, now())
         if not self.database.change("INSERT OR IGNORE INTO analyses VALUES (?, ?, ?, ?)", *values):
             raise ImsdashError(
-                f"An analysis named {values[1]!r} exists. Choose another name, or delete that one first."
+                f"An analysis named {values[1]!r} exists. Choose another name, or delete that one "
+                "first."
             )
 
     def forget(self, name: str) -> None:

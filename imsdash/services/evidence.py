@@ -225,11 +225,14 @@ def _labels(analysis: Analysis, recipes: Mapping[str, Recipe]) -> dict[str, Arra
 
 
 def _all_pairs(first: Mapping[str, Array], second: Mapping[str, Array], *measures: str) -> Table:
-    return as_table([
-        {"clustering": name, "against": other} | {key: value for key, value in compare.compare(a, b).items() if key in measures}
-        for name, a in first.items()
-        for other, b in second.items()
-    ])  # fmt: skip
+    return as_table(
+        [
+            {"clustering": name, "against": other}
+            | {key: value for key, value in compare.compare(a, b).items() if key in measures}
+            for name, a in first.items()
+            for other, b in second.items()
+        ]
+    )
 
 
 def against_binary(analysis: Analysis) -> Table:

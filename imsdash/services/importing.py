@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from imsdash.grid import Grid
 from imsdash.io import open_scan, stored
 from imsdash.io.files import atomic, naming
 from imsdash.io.scan import Batch, matrix_reader
+from imsdash.lazy import cached_property
 from imsdash.reading import Reading
 from imsdash.section import Section, Spectra
 
@@ -87,12 +87,14 @@ class Import:
             guess = 2 * sum(votes) > len(votes)
             if guess or "table" not in self.scan.format:
                 self.notes.append(
-                    f"The file does not say so, but its spectra look like {'profiles' if guess else 'peak lists'}."
+                    "The file does not say so, but its spectra look like "
+                    f"{'profiles' if guess else 'peak lists'}."
                 )
             return guess
         if self.scan.profile and self.scan.counts.max() < profile.SHORTEST:
             self.notes.append(
-                "Its spectra are marked as profiles, but are so short that they count as peak lists."
+                "Its spectra are marked as profiles, but are so short that they count as peak "
+                "lists."
             )
             return False
         return self.scan.profile
@@ -298,7 +300,8 @@ def _check_heights(batch: Batch) -> None:
         and (top := float(np.fmax.reduce(np.abs(batch.intensity)))) > limits.INTENSITY
     ):
         raise ImsdashError(
-            f"It holds an intensity of {top:.3g}, which no instrument measures. The file is damaged."
+            f"It holds an intensity of {top:.3g}, which no instrument measures. The file is "
+            "damaged."
         )
 
 

@@ -131,7 +131,8 @@ class Imports:
         if not (paths := discover(folder)):
             self.uploads.discard(upload)
             raise ImsdashError(
-                "None of these files is a section. imsdash reads imzML with its ibd, Analyze 7.5, AnnData, "
+                "None of these files is a section. imsdash reads imzML with its ibd, Analyze "
+                "7.5, AnnData, "
                 "Bruker peak lists in a folder or zip, and tables as CSV, TSV or xlsx."
             )
         self._start(*({"path": str(path), "upload": upload, "reading": {}} for path in paths))
@@ -160,7 +161,10 @@ class Imports:
 
     def release(self, upload: str) -> None:
         """Delete an upload unless a section under review or a pending import still needs it."""
-        query = "SELECT 1 FROM sections WHERE instr(source, ?) UNION SELECT 1 FROM imports WHERE instr(request, ?)"
+        query = (
+            "SELECT 1 FROM sections WHERE instr(source, ?) UNION SELECT 1 FROM imports WHERE "
+            "instr(request, ?)"
+        )
         if upload and not self.library.database.rows(query, upload, upload):
             self.uploads.discard(upload)
 

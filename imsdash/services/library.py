@@ -204,7 +204,8 @@ class Library:
                 statement = f"UPDATE sections SET {column} = ? WHERE id = ? AND {column} IN (?, ?)"
                 if not connection.execute(statement, (new, entry.id, old, new)).rowcount:
                     raise ImsdashError(
-                        "Someone else has just changed this section. Look again, then repeat your change."
+                        "Someone else has just changed this section. Look again, then repeat "
+                        "your change."
                     )
 
     def delete(self, entry: Entry) -> None:

@@ -41,7 +41,8 @@ class Gate:
         if cost > self.capacity:
             raise ImsdashError(
                 f"This needs about {cost / 1e9:.1f} GB of memory, and imsdash may use "
-                f"{self.capacity / 1e9:.1f} GB here for computing. Use a larger machine, or raise --memory."
+                f"{self.capacity / 1e9:.1f} GB here for computing. Use a larger machine, or raise "
+                "--memory."
             )
         with self._changed:
             while self._used + cost > self.capacity:

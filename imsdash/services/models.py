@@ -303,10 +303,14 @@ def held_out_accuracy(
 def accuracy_sentences(scores: Sequence[dict[str, Any]]) -> list[str]:
     """Put :func:`held_out_accuracy` into words."""
     return [
-        f"{each['section']} could not be scored. {each['problem']}" if each["accuracy"] is None
-        else f"{each['section']}, left out of training: {each['accuracy']:.1%} of its annotated pixels right, {each['unknown']:.1%} unknown."
+        f"{each['section']} could not be scored. {each['problem']}"
+        if each["accuracy"] is None
+        else (
+            f"{each['section']}, left out of training: {each['accuracy']:.1%} of its annotated "
+            f"pixels right, {each['unknown']:.1%} unknown."
+        )
         for each in scores
-    ] or ["No accuracy is given: measuring it takes a second annotated section."]  # fmt: skip
+    ] or ["No accuracy is given: measuring it takes a second annotated section."]
 
 
 def apply(model: Model, section: Section) -> Segmentation:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +17,7 @@ from imsdash.analysis.smoothing import Neighbourhoods
 from imsdash.analysis.space import Space, clearness, metric_rows
 from imsdash.arrays import F32, F64, I32, I64, U8, Array
 from imsdash.errors import ImsdashError
+from imsdash.lazy import cached_property
 from imsdash.recipe import ANGLES, Recipe, Stage
 from imsdash.section import Pixels, Section, Spectra
 from imsdash.services.cache import Cache, Result
@@ -265,7 +265,8 @@ class Analysis:
                 notes.append(f"Smoothing works on {space.rows.width} principal components.")
             if not self._ignores_normalisation and (uncorrected := self.factors().uncorrected):
                 notes.append(
-                    f"PIC found no calibrant in {uncorrected:,} of the pixels, and left those as they are."
+                    f"PIC found no calibrant in {uncorrected:,} of the pixels, and left those as "
+                    "they are."
                 )
             labels = self.per_pixel((outcome.labels + 1).astype(np.uint8), 0)
             return {

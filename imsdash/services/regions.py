@@ -30,7 +30,8 @@ def _placed(path: Path, section: Section, stain: dict[str, Any] | None) -> list[
                 )
             ):
                 raise ImsdashError(
-                    "Its outlines are in pixels of a slide image. Add that image as the stain first."
+                    "Its outlines are in pixels of a slide image. Add that image as the stain "
+                    "first."
                 )
             if pixels := covered(shape, section, slide_to_section(stain)):
                 region = Region(clean_name(name.strip()[:LONGEST_NAME] or "Region"), pixels)

@@ -65,10 +65,16 @@ def shares(
     """Return each cluster's share and area in one section."""
     sizes = np.bincount(labels, minlength=len(names) + 1)[1:].tolist()
     return [
-        {"section": title, "cluster": number, "name": name, "pixels": size, "share": size / max(sum(sizes), 1),
-         "area_mm2": pixel_area_mm2 and size * pixel_area_mm2}
+        {
+            "section": title,
+            "cluster": number,
+            "name": name,
+            "pixels": size,
+            "share": size / max(sum(sizes), 1),
+            "area_mm2": pixel_area_mm2 and size * pixel_area_mm2,
+        }
         for number, (name, size) in enumerate(zip(names, sizes, strict=True), 1)
-    ]  # fmt: skip
+    ]
 
 
 def batch_effect(study: Study, labels: Array) -> str:

@@ -62,7 +62,8 @@ class Uploads:
         self._clear_old()
         if (free := shutil.disk_usage(self.folder).free) < sum(sizes) + _SPARE_BYTES:
             raise ImsdashError(
-                f"The upload has {sum(sizes) / 1e9:.1f} GB, and the server's disk only {free / 1e9:.1f} GB free."
+                f"The upload has {sum(sizes) / 1e9:.1f} GB, and the server's disk only "
+                f"{free / 1e9:.1f} GB free."
             )
         upload = secrets.token_hex(16)
         with atomic(self.folder / upload) as draft:

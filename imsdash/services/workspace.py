@@ -48,7 +48,10 @@ class Workspace:
         pixels, peaks = (
             sum(entry.summary[name] for entry in entries) for name in ("pixels", "peaks")
         )
-        key = f"study {[(entry.digest, entry.name, entry.settings.get('pixel_size')) for entry in entries]}"
+        key = (
+            "study "
+            f"{[(entry.digest, entry.name, entry.settings.get('pixel_size')) for entry in entries]}"
+        )
         return self.cache.held(
             key,
             lambda: join(map(self.library.open, entries), stride_for(pixels, peaks)),

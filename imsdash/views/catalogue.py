@@ -60,6 +60,8 @@ def readout(name: str, part: int, view: View, pixel: int | None) -> list[str]:
     shown = figure.parts if len(figure.maps) <= 3 else figure.parts[part : part + 1]
     maps = [each for each in shown if isinstance(each, Map) and each.values is not None]
     cluster = [] if maps and maps[0].colours else [view.cluster_map("Clusters")]
-    lines = [f"{each.title}: {each.text_at(pixel)}" for each in (*cluster, *maps)]
+    lines = [
+        f"{each.title.replace(': ', ', ')}: {each.text_at(pixel)}" for each in (*cluster, *maps)
+    ]
     place = f"x = {section.x[pixel]:.12g}, y = {section.y[pixel]:.12g}"
     return [place, *dict.fromkeys(each.removeprefix("Clusters: ") for each in lines)]

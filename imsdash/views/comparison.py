@@ -173,9 +173,12 @@ def pair(view: View) -> Figure:
     ]
     differs, both = compare.differing(first, second), (first > 0) & (second > 0)
     differences = Map(
-        "Where they differ", both.astype(np.uint8) + differs, f"{differs.sum():,} pixels, {differs.sum() / max(both.sum(), 1):.1%}",
-        names=("Agree", "Differ"), colours=("#dde2e8", "#14181f"),
-    )  # fmt: skip
+        "Where they differ",
+        both.astype(np.uint8) + differs,
+        f"{differs.sum():,} pixels, {differs.sum() / max(both.sum(), 1):.1%}",
+        names=("Agree", "Differ"),
+        colours=("#dde2e8", "#14181f"),
+    )
     scores = " · ".join(
         f"{MEASURES[name].label} {value:.3f}"
         for name, value in compare.compare(first, second).items()

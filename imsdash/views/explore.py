@@ -12,7 +12,7 @@ from imsdash.views.parts import Figure, Heatmap, Map, Table
 from imsdash.views.view import View
 
 POOR_MATCH = 0.5
-INVITATION = "Which cluster is cancer? Click it on the map, or its ☆ below."
+INVITATION = "Is one cluster cancer? Click it on the map, or its ☆ below."
 
 
 def maps(view: View) -> Figure:
@@ -21,9 +21,12 @@ def maps(view: View) -> Figure:
     clusters = view.cluster_map("Clusters", detail=detail, click="mark", legend=False)
     if view.display.beside == "clear":
         clear = Map(
-            "How clear-cut?", view.analysis.clearness_map(), "Pale pixels lie midway between two clusters",
-            ramp="blue", ends=("in doubt", "clear"),
-        )  # fmt: skip
+            "How clear-cut?",
+            view.analysis.clearness_map(),
+            "Pale pixels lie midway between two clusters",
+            ramp="blue",
+            ends=("in doubt", "clear"),
+        )
         others = [_distance_map(view, view.recipe.distance), clear]
     else:
         others = [_distance_map(view, distance) for distance in ("euclidean", "cosine")]
@@ -37,7 +40,10 @@ def maps(view: View) -> Figure:
 def _distance_map(view: View, distance: str) -> Map:
     """Each distance has its own clustering, in which the marked tissue is sought again."""
     target = next((each for each in view.tissues if each.number == view.display.target), None)
-    title = f"Distance to {target.name if target else 'cancer'}: {DISTANCES[distance].replace('Cosine', 'cosine')}"
+    title = (
+        f"Distance to {target.name if target else 'cancer'}: "
+        f"{DISTANCES[distance].replace('Cosine', 'cosine')}"
+    )
     if (pixels := view.pixels_of(target) if target else view.cancer) is None:
         return Map(title, None, INVITATION)
     try:
@@ -53,7 +59,10 @@ def _distance_map(view: View, distance: str) -> Map:
             if not cluster:
                 return Map(title, None, "None of the marked pixels takes part in this clustering.")
             values, reference = analysis.distance_map(cluster), "it" if target else "your mark"
-            detail = f"{'Poor match: the best' if overlap < POOR_MATCH else 'This'} cluster overlaps {reference} by {overlap:.0%}"
+            detail = (
+                f"{'Poor match: the best' if overlap < POOR_MATCH else 'This'} cluster overlaps "
+                f"{reference} by {overlap:.0%}"
+            )
     except ImsdashError as error:
         return Map(title, None, str(error))
     return Map(
@@ -127,6 +136,9 @@ def by_section(view: View) -> Figure:
         for at, name in enumerate(names)
     }
     return Figure(
-        "Clusters by section", "Each cluster's share and area in each section.", [Table("", columns)],
-        studies.batch_effect(study, view.labels), data=as_table([each for row in rows for each in row]),
-    )  # fmt: skip
+        "Clusters by section",
+        "Each cluster's share and area in each section.",
+        [Table("", columns)],
+        studies.batch_effect(study, view.labels),
+        data=as_table([each for row in rows for each in row]),
+    )

@@ -10,6 +10,12 @@ from imsdash.views.view import View
 
 _SCATTER_POINTS = 3000
 _LOADINGS = 300
+_WITH_INSIDES = {
+    "A tree": "hierarchical",
+    "Memberships": "fuzzy",
+    "Biclusters": "bicluster-spectral",
+    "A self-organising map": "som",
+}
 
 
 def method(view: View) -> Figure:
@@ -17,7 +23,10 @@ def method(view: View) -> Figure:
     found, title = view.analysis.segmentation(), METHODS[view.recipe.method].label
     extras, note = found.extras, " ".join(found.notes[1:])
     if "merges" in extras:
-        help_text = "Branches that join low down are alike. Click a joint to cut the tree just below it, which sets k."
+        help_text = (
+            "Branches that join low down are alike. Click a joint to cut the tree just below it, "
+            "which sets k."
+        )
         return Figure(title, help_text, [_dendrogram(view), view.cluster_map("Clusters")], note)
     if "peaks" in extras:
         return Figure(
@@ -47,13 +56,10 @@ def method(view: View) -> Figure:
             [Chart("The map's nodes", "Column", "Row", nodes), view.cluster_map("Clusters")],
             note,
         )
-    help_text = "Under More, choose the hierarchical method for a tree, fuzzy c-means for memberships, or biclusters."
+    offers = {label: {"method": name} for label, name in _WITH_INSIDES.items()}
+    finding = f"{note} This method gives clusters alone. Others show more:".strip()
     return Figure(
-        title,
-        help_text,
-        [view.cluster_map("Clusters")],
-        note,
-        ("Show a tree", {"method": "hierarchical"}),
+        title, "All methods are under More.", [view.cluster_map("Clusters")], finding, offers
     )
 
 

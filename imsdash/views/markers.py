@@ -95,7 +95,10 @@ def ranking(view: View) -> Figure:
         [_link(mz) for mz in top["mz"]],
         int(gaps.argmin()) if gaps.min() < 0.002 else None,
     )
-    title = f"{ours.name} against {theirs.name if theirs else 'the rest'}, by {RANKINGS[view.display.rank]}"
+    title = (
+        f"{ours.name} against {theirs.name if theirs else 'the rest'}, by "
+        f"{RANKINGS[view.display.rank]}"
+    )
     return Figure(
         title, f"{_HELP[view.display.rank]} Click a peak for its image.", [table], data=ranked
     )
@@ -156,7 +159,7 @@ def spectra(view: View) -> Figure:
         Chart(
             "Mean spectra",
             "m/z",
-            "Mean height",
+            "Mean height (√)",
             series,
             mark_x=_mz(view),
             click="mz",
@@ -208,6 +211,7 @@ def heatmap(view: View) -> Figure:
     )
     return Figure(
         "Markers of every cluster",
-        "Each column is one m/z: its mean height in each cluster, against the cluster where it is tallest.",
+        "Each column is one m/z: its mean height in each cluster, against the cluster where it "
+        "is tallest.",
         [grid],
     )

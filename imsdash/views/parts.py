@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from imsdash.arrays import F64, U8, Array
+from imsdash.lazy import cached_property
 from imsdash.pictures import continuous, usual_range
 from imsdash.section import Section
 
@@ -24,6 +24,11 @@ def number(value: Any) -> str:
     if isinstance(value, int | np.integer) or 100 <= abs(value) < 1e9:
         return f"{value:,.0f}"
     return f"{value:#.3g}".removesuffix(".") if value else "0"
+
+
+def signed_root(values: Array) -> Array:
+    """Shrink tall peaks, so that a few calibrants do not flatten a spectrum."""
+    return np.asarray(np.sign(values) * np.sqrt(np.abs(values)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +109,7 @@ class Chart:
     cuts: Sequence[float] = ()
     """For ``cut``: the heights of a tree's joints."""
     mirrored: bool = False
-    """Whether values below zero are really a second set of positive ones."""
+    """Whether values below zero are a second set of heights. Both get a square-root scale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,8 +157,8 @@ class Figure:
     parts: Sequence[Part] = ()
     finding: str = ""
     """What these data show, in a sentence."""
-    action: tuple[str, Link] | None = None
-    """A button's label and link."""
+    offers: Mapping[str, Link] = field(default_factory=dict)
+    """Buttons, by their labels."""
     across: int = 0
     """Parts in a row; by default all."""
     data: Mapping[str, Any] | None = field(default=None, repr=False)

@@ -69,7 +69,8 @@ def methods_paragraph(view: View, version: str) -> str:
     used = recipe.effective()
     data = "Synthetic imaging" if section.synthetic else "Imaging"
     sentences = [
-        f"{data} mass spectrometry data of {len(section):,} pixels were analysed with imsdash {version}.",
+        f"{data} mass spectrometry data of {len(section):,} pixels were analysed with imsdash "
+        f"{version}.",
         *section.notes,
         found.notes[0],
     ]
@@ -83,11 +84,13 @@ def methods_paragraph(view: View, version: str) -> str:
         )
     if used["normalisation"] == "pic":
         sentences.append(
-            f"Intensities were normalised by peak intensity correction on the calibrants at m/z {', '.join(map(as_text, recipe.calibrants))}."
+            "Intensities were normalised by peak intensity correction on the calibrants at m/z "
+            f"{', '.join(map(as_text, recipe.calibrants))}."
         )
     elif used["normalisation"] != "none":
         sentences.append(
-            f"Each pixel was normalised by the {NORMALISATIONS[recipe.normalisation].lower()} of its peak list."
+            f"Each pixel was normalised by the {NORMALISATIONS[recipe.normalisation].lower()} of "
+            "its peak list."
         )
     sentences.append(
         {
@@ -105,7 +108,8 @@ def methods_paragraph(view: View, version: str) -> str:
     distance = DISTANCES[recipe.distance].replace("Cosine", "cosine")
     if isinstance(view.analysis, Applied):
         sentences.append(
-            f"Each pixel was given the nearest class of a saved model, by {distance} distance, or none if all were far."
+            f"Each pixel was given the nearest class of a saved model, by {distance} distance, or "
+            "none if all were far."
         )
     else:
         own = "".join(
@@ -114,7 +118,8 @@ def methods_paragraph(view: View, version: str) -> str:
             if used[name] is not None
         )
         sentences.append(
-            f"Pixels were grouped into {recipe.k} clusters (method: {METHODS[recipe.method].label}{own}; {distance} distance; seed {recipe.seed})."
+            f"Pixels were grouped into {recipe.k} clusters (method: "
+            f"{METHODS[recipe.method].label}{own}; {distance} distance; seed {recipe.seed})."
         )
     if recipe.split:
         sentences.append(f"{len(recipe.split)} of the clusters were then split in two by k-means.")

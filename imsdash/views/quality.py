@@ -53,7 +53,8 @@ def signal(view: View) -> Figure:
     ]
     return Figure(
         "Signal across the section",
-        "Stripes or a steady slope come from the instrument; the shapes of tissue should not appear in the factor.",
+        "Stripes or a steady slope come from the instrument; the shapes of tissue should not "
+        "appear in the factor.",
         maps,
     )
 
@@ -65,12 +66,21 @@ def verdict(view: View) -> str:
         return _NONE_FOUND
     spread = report["mean_cv"]
     if best == "none":
-        text = f"No normalisation evens the calibrants more than none at all (mean CV {spread['none']:.2f})."
+        text = (
+            "No normalisation evens the calibrants more than none at all (mean CV "
+            f"{spread['none']:.2f})."
+        )
     else:
-        text = f"{_NAMES[best]} evens the calibrants best: their mean CV falls from {spread['none']:.2f} to {spread[best]:.2f}."
+        text = (
+            f"{_NAMES[best]} evens the calibrants best: their mean CV falls from "
+            f"{spread['none']:.2f} to {spread[best]:.2f}."
+        )
     for row in report["calibrants"]:
         if row["mz"] == report["drifting"]:
-            text += f" The calibrant at m/z {row['mz']} drifts: across the section it changes {row['drift']:.1f} times more than the others."
+            text += (
+                f" The calibrant at m/z {row['mz']} drifts: across the section it changes "
+                f"{row['drift']:.1f} times more than the others."
+            )
     return text
 
 
@@ -82,7 +92,9 @@ def calibrant_table(view: View) -> Figure:
         f"m/z {row['mz']} ({row['pixels']:,} px)": [
             "–"
             if row["cv"][kind] is None
-            else f"{number(row['mean'][kind])} ± {number(row['sd'][kind])}  CV {row['cv'][kind]:.2f}"
+            else (
+                f"{number(row['mean'][kind])} ± {number(row['sd'][kind])}  CV {row['cv'][kind]:.2f}"
+            )
             for kind in _NAMES
         ]
         for row in found
@@ -102,10 +114,11 @@ def calibrant_table(view: View) -> Figure:
     )
     return Figure(
         "Calibrants under each normalisation",
-        "Calibrants are sprayed evenly, so a lower CV (SD ÷ mean) is better; PIC is fitted without the calibrant it is tested on, and the log rows have a scale of their own.",
+        "Calibrants are sprayed evenly, so a lower CV (SD ÷ mean) is better; PIC is fitted "
+        "without the calibrant it is tested on, and the log rows have a scale of their own.",
         [Table("", columns, current=list(_NAMES).index(best))] if found else [],
         verdict(view),
-        (f"Use {_NAMES[best]}", {"normalisation": best}) if usable else None,
+        {f"Use {_NAMES[best]}": {"normalisation": best}} if usable else {},
         data=evidence.as_table(data),
     )
 

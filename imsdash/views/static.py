@@ -15,7 +15,7 @@ from matplotlib.figure import Figure as Canvas
 
 from imsdash.pictures import palette_image, ramp
 from imsdash.views import overlays
-from imsdash.views.parts import Chart, Figure, Heatmap, Map, Part, Table, number
+from imsdash.views.parts import Chart, Figure, Heatmap, Map, Part, Table, number, signed_root
 from imsdash.views.view import View
 
 FORMATS = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
@@ -170,6 +170,7 @@ def _chart(axes: Axes, part: Chart) -> None:
     if not part.x_label:
         axes.set_xticks([])
     if part.mirrored:
+        axes.set_yscale("function", functions=(signed_root, lambda root: root * np.abs(root)))
         axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: number(abs(value))))
     if len(lines) > 1:
         _legend(axes, lines, [each.name for each in part.series], fontsize=8)

@@ -47,7 +47,10 @@ def against_binary(view: View) -> Figure:
 def signs(view: View) -> Figure:
     """Return section 7.2.2."""
     table = evidence.signs_against_kmeans(view.analysis)
-    help_text = "On log data, PC-4 takes the signs of two components and PC-3 and PC-2 merge its clusters; darker pairs are more alike."
+    help_text = (
+        "On log data, PC-4 takes the signs of two components and PC-3 and PC-2 merge its "
+        "clusters; darker pairs are more alike."
+    )
     return Figure(
         "Sign clusterings against k-means (thesis §7.2.2)", help_text, _heatmaps(table), data=table
     )
@@ -75,7 +78,8 @@ def components_needed(view: View) -> Figure:
     )
     return Figure(
         "How many principal components are enough? (thesis §7.2.3)",
-        "At 1, k-means on that many components of the log data gives the same map as on all the peaks.",
+        "At 1, k-means on that many components of the log data gives the same map as on all the "
+        "peaks.",
         [
             Chart(
                 "", "Principal components", "Rand index against the full data", series, mark_y=0.99

@@ -6,11 +6,14 @@ import numpy as np
 
 from imsdash import progress
 from imsdash.analysis import validity
+from imsdash.analysis.compare import best_match
 from imsdash.errors import ImsdashError
 from imsdash.services import evidence
 from imsdash.services.pipeline import Analysis
 from imsdash.views import comparison
+from imsdash.views.display import items
 from imsdash.views.parts import Chart, Figure, Map, Series, Table
+from imsdash.views.tissues import WEAK_MATCH
 from imsdash.views.view import View
 
 _CRITERIA = {
@@ -28,14 +31,18 @@ _CRITERIA = {
     "bic": ("BIC", "Lower is better", "Often keeps falling when there are many pixels."),
     "aic": ("AIC", "Lower is better", "Charges less than BIC for each added cluster."),
 }
-_SAMPLED = f"With distances other than cosine and Pearson, the silhouette is taken on {validity.SILHOUETTE_SAMPLE:,} sampled pixels."
+_SAMPLED = (
+    "With distances other than cosine and Pearson, the silhouette is taken on "
+    f"{validity.SILHOUETTE_SAMPLE:,} sampled pixels."
+)
 
 
 def criteria(view: View) -> Iterator[Figure]:
     """Yield the criteria for k as they come in."""
     rows, help_text = (
         [],
-        f"Click a point to use its k. Prediction strength uses k-means on up to {validity.STRENGTH_SAMPLE:,} sampled pixels.",
+        "Click a point to use its k. Prediction strength uses k-means on up to "
+        f"{validity.STRENGTH_SAMPLE:,} sampled pixels.",
     )
     help_text += "" if view.analysis.space().angular else f" {_SAMPLED}"
 
@@ -54,18 +61,18 @@ def criteria(view: View) -> Iterator[Figure]:
             )
             for name, (title, axis, detail) in _CRITERIA.items()
         ]
-        action = (
-            (f"Use k = {votes['suggested']}", {"k": votes["suggested"]})
-            if votes and votes["suggested"] != view.recipe.k
-            else None
-        )
-        return Figure("How many clusters?", help_text, charts, finding, action, data=table)
+        k = votes.get("suggested", view.recipe.k)
+        offers = {f"Use k = {k}": {"k": k}} if k != view.recipe.k else {}
+        return Figure("How many clusters?", help_text, charts, finding, offers, data=table)
 
     for row, _ in evidence.scan_k(view.analysis):
         rows.append(row)
         yield figure({})
     votes = evidence.votes_for_k(evidence.as_table(rows))
-    said = f"the elbow is at {votes['within']}, the silhouette is best at {votes['silhouette']}, and prediction strength favours {votes['prediction_strength']}"
+    said = (
+        f"the elbow is at {votes['within']}, the silhouette is best at {votes['silhouette']}, and "
+        f"prediction strength favours {votes['prediction_strength']}"
+    )
     yield figure(votes, f"Try k = {votes['suggested']}: {said}.")
 
 
@@ -111,8 +118,10 @@ def goodness(view: View) -> Iterator[Figure]:
         "wadp": "WADP ↓",
     }
     help_text = (
-        "Arrows point to the better end. The first three are in each clustering's own distance, so a high silhouette can also "
-        "reward an artefact; the redundancy score asks whether neighbours stay together, and WADP whether clusters survive "
+        "Arrows point to the better end. The first three are in each clustering's own distance, "
+        "so a high silhouette can also "
+        "reward an artefact; the redundancy score asks whether neighbours stay together, and "
+        "WADP whether clusters survive "
         f"{evidence.NOISE:.0%} noise. {_SAMPLED}"
     )
     rows = []
@@ -132,14 +141,15 @@ def steadiness(view: View) -> Iterator[Figure]:
     """Yield the maps of how often each pixel falls in the cancer cluster."""
     title, help_text = (
         "How sure is the margin?",
-        "Dark pixels are always in the cancer cluster and grey ones never; the colours between show where the margin is in doubt.",
+        "Dark pixels are always in the cancer cluster and grey ones never; the colours between "
+        "show where the margin is in doubt.",
     )
     if (cancer := view.cancer) is None:
         yield Figure(
             title,
             help_text,
             finding="Mark a cluster or region as cancer first.",
-            action=("Go to Explore", {"page": "explore"}),
+            offers={"Go to Explore": {"page": "explore"}},
         )
         return
 
@@ -155,19 +165,22 @@ def steadiness(view: View) -> Iterator[Figure]:
             ends=("never", "always"),
         )
 
-    pinned = [analysis.segmentation().labels for _, analysis in _pinned(view)]
+    pinned = {name: analysis.segmentation().labels for name, analysis in _pinned(view)}
     maps = [
         view.cluster_map("Clusters", detail=view.recipe.describe()),
-        shares(f"Across the {len(pinned)} clusterings of the matrix", pinned),
+        shares(f"Across the {len(pinned)} clusterings of the matrix", list(pinned.values())),
     ]
-    noisy_title = f"Current settings, with {evidence.NOISE:.0%} noise added"
-    yield Figure(title, help_text, [*maps, Map(noisy_title, None, "Working…")])
-    finding = (
-        "Remove clusterings that you do not trust from the matrix on Explore: each one has a vote."
-    )
-    yield Figure(
-        title,
-        help_text,
-        [*maps, shares(noisy_title, list(evidence.under_noise(view.analysis)))],
-        finding,
-    )
+    standard = evidence.standard_recipes(view.analysis)
+    poor = [
+        name
+        for name, labels in pinned.items()
+        if name in standard and best_match(labels, cancer.mask)[1] < WEAK_MATCH
+    ]
+    finding, offers = "Each clustering of the matrix on Explore has one vote.", {}
+    if poor:
+        finding += f" In {len(poor)} of them, no cluster resembles your mark."
+        offers = {"Remove those": {"hidden": "|".join([*items(view.display.hidden), *poor])}}
+    noisy = f"Current settings, with {evidence.NOISE:.0%} noise added"
+    yield Figure(title, help_text, [*maps, Map(noisy, None, "Working…")], finding, offers)
+    maps.append(shares(noisy, list(evidence.under_noise(view.analysis))))
+    yield Figure(title, help_text, maps, finding, offers)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from imsdash.analysis.compare import best_match
 from imsdash.arrays import U8
 from imsdash.errors import ImsdashError
+from imsdash.lazy import cached_property
 from imsdash.palette import CANCER, UNKNOWN, tissue_colour
 from imsdash.recipe import MOST_CLUSTERS, Recipe, Stage
 from imsdash.section import Pixels, Region, Section, digest_of
@@ -153,17 +153,18 @@ class View:
 
     def _dressed(self, analysis: Analysis, numbers: list[int]) -> list[Tissue]:
         found = analysis.segmentation()
-        marked = best_match(found.labels, self.cancer.mask)[0] if self.cancer else 0
+        marked, overlap = best_match(found.labels, self.cancer.mask) if self.cancer else (0, 0)
         given = {label.number: label for label in self.named}
         result = []
         for cluster, (number, size) in enumerate(
             zip(numbers, found.sizes.tolist(), strict=True), 1
         ):
-            name, colour = (
-                ("Cancer", CANCER)
-                if cluster == marked
-                else (f"Cluster {number}", tissue_colour(number))
-            )
+            name, colour = f"Cluster {number}", tissue_colour(number)
+            if cluster == marked:  # a poor match is never called cancer
+                poor = overlap < tissues.WEAK_MATCH
+                name, colour = (
+                    (f"{name} (nearest to the mark)", colour) if poor else ("Cancer", CANCER)
+                )
             if isinstance(analysis, Applied) and not (cluster == marked != analysis.head.cancer):
                 name, colour = found.names[cluster - 1], analysis.model.colours[cluster - 1]
             label = given.get(number)

@@ -1,9 +1,10 @@
-"""The callbacks. The browser asks a panel's store, and keeps asking until the job is done."""
+"""The callbacks. The browser writes to a store, and keeps asking until the jobs are done."""
 
+import time
 from functools import partial
 from typing import Any
 
-from dash import MATCH, Dash, Input, Output, ctx, no_update
+from dash import Dash, Input, Output
 from dash.exceptions import PreventUpdate
 from flask import g
 
@@ -11,61 +12,87 @@ from imsdash.services.jobs import Job
 from imsdash.services.workspace import Workspace
 from imsdash.web import actions, panels
 from imsdash.web.controls import KIND_OF
-from imsdash.web.layout import part_id
 from imsdash.web.visit import Visit, parsed
 
-_WAIT_S = 0.3  # before a request returns with progress alone
-_TELL = "(...values) => {{ document.dispatchEvent(new CustomEvent('{}', {{detail: {}}})); }}"
+_WAIT_S = 0.25  # before a request returns with progress alone
+_TELL_CONTROL = """() => {
+    const detail = dash_clientside.callback_context.triggered;
+    document.dispatchEvent(new CustomEvent("control", {detail}));
+}"""
+_TELL_ANSWERS = """var renderer = new DashRenderer({
+    request_post: (_, detail) => document.dispatchEvent(new CustomEvent("answers", {detail})),
+});"""
 
 
 def register(app: Dash, workspace: Workspace) -> None:
-    """Connect the controls and panels to assets/main.mjs and to the server."""
+    """Connect the controls and the server to the scripts in assets/."""
     inputs = [Input(f"set-{name}", "value") for name in KIND_OF]
-    changed = _TELL.format("control", "dash_clientside.callback_context.triggered")
-    app.clientside_callback(changed, *inputs, prevent_initial_call=True)
-    answers = Input(part_id("answer", MATCH), "data")  # type: ignore[arg-type]
-    app.clientside_callback(_TELL.format("answer", "values[0]"), answers, prevent_initial_call=True)
+    app.clientside_callback(_TELL_CONTROL, *inputs, prevent_initial_call=True)
+    app.renderer = _TELL_ANSWERS
 
     @app.callback(
-        Output(part_id("content", MATCH), "children"),  # type: ignore[arg-type]
-        Output(part_id("answer", MATCH), "data"),  # type: ignore[arg-type]
-        Input(part_id("ask", MATCH), "data"),  # type: ignore[arg-type]
-        prevent_initial_call=True,
+        Output("answer-view", "data"), Input("ask-view", "data"), prevent_initial_call=True
     )
-    def answer(ask: Any) -> tuple[Any, dict[str, Any]]:
+    def show(ask: Any) -> dict[str, Any]:
+        question = _Question(workspace, ask)
+        asked = {name: question.visit() for name in panels.NAMES if name in question.panels}
+        jobs = question.follow(
+            {name: Job(partial(panels.stages, name, asked[name])) for name in asked}
+        )
+        answers = {}
+        for name, job in jobs.items():
+            answer = _status(job)
+            shown = job.value or panels.Shown()
+            answers[name] = answer = answer | shown.state
+            if answer["done"]:
+                workspace.jobs.forget(question.channel, question.ticket, name)
+                shown = panels.problem(name, job.problem, asked[name]) if job.problem else shown
+            if shown.children is not None:
+                answer["have"] = shown.digest
+                answer["html"] = None if shown.digest == question.panels[name] else shown.html
+        return {"ticket": question.ticket, "panels": answers}
+
+    @app.callback(
+        Output("answer-action", "data"), Input("ask-action", "data"), prevent_initial_call=True
+    )
+    def act(ask: Any) -> dict[str, Any]:
+        question = _Question(workspace, ask)
+        question.channel += f" {question.ticket}"  # its own, so that moving on does not cancel it
+        work = partial(actions.run, question.visit(), ask)
+        job = question.follow({"action": Job(work, patient=True)})["action"]
+        return {"ticket": question.ticket, "panels": {"action": _status(job) | (job.value or {})}}
+
+
+class _Question:
+    """What assets/asking.mjs sends, checked like any input."""
+
+    def __init__(self, workspace: Workspace, ask: Any) -> None:
         try:
-            name, ticket = str(ctx.inputs_list[0]["id"]["panel"]), int(ask["ticket"])
-            channel, seen = f"{g.user} {str(ask['tab'])[:40]}", int(ask.get("seen") or 0)
+            self.ticket, self.panels = int(ask["ticket"]), dict(ask["panels"])
+            self.channel = f"{g.user} {str(ask['tab'])[:40]}"
+            self._seen = min(abs(int(ask.get("seen") or 0)), 2**53)
         except (LookupError, TypeError, ValueError, OverflowError):
             raise PreventUpdate from None
-        previous = parsed(ask["previous"]) if ask.get("previous") else None
-        visit = Visit(workspace, parsed(ask.get("address", "")), g.user, previous, min(seen, 2**53))
-        return _follow(name, channel, ticket, visit, ask)
+        self._workspace, self._ask = workspace, ask
+
+    def visit(self) -> Visit:
+        query, previous = (parsed(self._ask.get(name) or "") for name in ("address", "previous"))
+        return Visit(self._workspace, query, g.user, previous or None, self._seen)
+
+    def follow(self, new: dict[str, Job]) -> dict[str, Job]:
+        """Start jobs or find them running, and wait a moment for them."""
+        jobs, deadline = {}, time.monotonic() + _WAIT_S
+        for name, each in new.items():
+            if (job := self._workspace.jobs.follow(self.channel, self.ticket, name, each)) is None:
+                raise PreventUpdate
+            if self._ask.get("cancel") == name:
+                job.cancel()
+            jobs[name] = job
+        for job in jobs.values():
+            job.finished.wait(max(deadline - time.monotonic(), 0))
+        return jobs
 
 
-def _follow(
-    name: str, channel: str, ticket: int, visit: Visit, ask: dict[str, Any]
-) -> tuple[Any, dict[str, Any]]:
-    jobs, acting = visit.workspace.jobs, name == "action"
-    if acting:  # on a channel of its own, so that moving on does not cancel it
-        channel, work = f"{channel} {ticket}", partial(actions.run, visit, ask)
-    else:
-        work = partial(panels.stages, name, visit)  # type: ignore[assignment]
-    if (job := jobs.follow(channel, ticket, name, Job(work, patient=acting))) is None:
-        raise PreventUpdate
-    if ask.get("cancel"):
-        job.cancel()
-    done = job.finished.wait(_WAIT_S)
-    reply = {"panel": name, "ticket": ticket, "done": done, "step": job.step, "share": job.share}
-    reply["problem"] = job.problem if done else ""
-    if acting:
-        return no_update, reply | (job.value or {})
-    shown = job.value or panels.Shown()
-    reply |= shown.state
-    if done:
-        jobs.forget(channel, ticket, name)
-        shown = panels.problem(name, job.problem, visit) if job.problem else shown
-    if shown.children is None:
-        return no_update, reply
-    unchanged = shown.digest == ask.get("have")
-    return no_update if unchanged else shown.plain(), reply | {"have": shown.digest}
+def _status(job: Job) -> dict[str, Any]:
+    done = job.finished.is_set()
+    return {"done": done, "step": job.step, "share": job.share, "problem": job.problem * done}

@@ -29,14 +29,36 @@ SPECS |= {
     ),
 }
 KINDS = {
-    "radio": ("normalisation", "transform", "distance", "pca_use", "smoothing", "rank", "unit", "topic", "factors"),
+    "radio": (
+        "normalisation",
+        "transform",
+        "distance",
+        "pca_use",
+        "smoothing",
+        "rank",
+        "unit",
+        "topic",
+        "factors",
+    ),
     "slider": ("k", "pca", "smooth", "stain"),
     "list": ("section", "method", "linkage", "any_distance", "measure", "group", "versus"),
     "text": (
-        "som_radius", "fuzziness", "p", "seed", "bin_width", "bin_ppm", "kernel", "calibrants",
-        "without_mz", "mz", "tolerance", "count", "first", "second",
+        "som_radius",
+        "fuzziness",
+        "p",
+        "seed",
+        "bin_width",
+        "bin_ppm",
+        "kernel",
+        "calibrants",
+        "without_mz",
+        "mz",
+        "tolerance",
+        "count",
+        "first",
+        "second",
     ),
-}  # fmt: skip
+}
 KIND_OF = {name: kind for kind, names in KINDS.items() for name in names}
 
 
@@ -55,7 +77,7 @@ def control(name: str) -> Any:
     return html.Div(
         [label, box, html.Small(spec.help, id=f"help-{name}")],
         id=f"box-{name}",
-        className=f"control {kind}",
+        className=f"control as-{kind}",
         role="group",
         **{"aria-labelledby": f"label-{name}"},  # type: ignore[arg-type]
     )

@@ -20,10 +20,8 @@ _DARK = 0.72  # above this shade, white text has more contrast than black
 def figure(name: str, shown: Figure, view: View) -> list[Any]:
     """Return a figure with its title, its finding and the sentence on how to read it."""
     heading = row(html.H2(shown.title), exporter(name) if shown.parts else None, kind="heading")
-    button = shown.action and link(*shown.action, "button primary")
-    finding = (
-        row(note(shown.finding, ""), button, kind="finding") if shown.finding or button else None
-    )
+    buttons = [link(label, changes, "button primary") for label, changes in shown.offers.items()]
+    finding = row(note(shown.finding, ""), *buttons, kind="finding") if shown.finding else None
     return [heading, finding, parts(name, shown, view), note(shown.help)]
 
 

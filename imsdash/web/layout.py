@@ -1,4 +1,4 @@
-"""The parts of the page that are always there. Callbacks fill its panels."""
+"""The parts of the page that are always there. assets/panels.mjs adds the panels."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ from dash import dcc, html
 
 from imsdash.views.display import PAGES
 from imsdash.web.controls import control
-from imsdash.web.panels import FRAME, PAGE_PANELS, TOPIC_PANELS
 from imsdash.web.visit import CLOSE
 from imsdash.web.widgets import attributes, command, link, note, row
 
@@ -17,30 +16,9 @@ _MORE = (
 )  # fmt: skip
 
 
-def part_id(part: str, name: str) -> dict[str, str]:
-    """Return the id of a panel's ``ask`` store, ``answer`` store or ``content``."""
-    return {"part": part, "panel": name}
-
-
-def _panel(name: str, *before: Any) -> html.Div:
-    status = row(
-        html.Span(),
-        html.Progress(max="1", **attributes(aria_label="Progress")),
-        command("Cancel", "cancel"),
-        kind="status",
-    )
-    children = [
-        *before,
-        html.Div(id=part_id("content", name), className="content"),
-        status,
-        *(dcc.Store(part_id(part, name)) for part in ("ask", "answer")),
-    ]
-    return html.Div(children, id=f"panel-{name}", className="panel", **attributes(data_panel=name))
-
-
 def _header() -> html.Header:
     pages = [
-        link(label, {"page": page} | CLOSE, "tab", id=f"tab-{page}")
+        link(label, {"page": page} | CLOSE, "page-tab", id=f"tab-{page}")
         for page, label in PAGES.items()
     ]
     tools = row(
@@ -72,42 +50,27 @@ def _sidebar() -> html.Aside:
     ], **attributes(aria_label="Settings"))  # fmt: skip
 
 
-def _toolbar(*names: str, kind: str = "") -> html.Div:
-    return row(*map(control, names), kind=f"toolbar {kind}")
+def _toolbar(*names: str) -> html.Div:
+    return row(*map(control, names), kind="toolbar")
 
 
 def _pages() -> list[Any]:
-    topics = [name for names in TOPIC_PANELS.values() for name in names]
-    pages = {
-        "explore": [_panel("matrix", _toolbar("measure"))],
-        "markers": [
-            row(
-                *map(control, ("group", "versus", "rank", "mz", "tolerance", "unit")),
-                kind="toolbar",
-            ),
-            *map(_panel, PAGE_PANELS["markers"]),
-        ],
-        "quality": [*map(_panel, PAGE_PANELS["quality"])],
+    toolbars = {
+        "explore": [_toolbar("measure")],
+        "markers": [_toolbar("group", "versus", "rank", "mz", "tolerance", "unit")],
         "methods": [
             _toolbar("topic"),
             html.Div(_toolbar("factors", "count", "first", "second"), id="factor-tools"),
-            *map(_panel, topics),
         ],
-        "sections": [_panel("library")],
     }
-    return [html.Div(children, className=f"page {page}") for page, children in pages.items()]
+    return [html.Div(toolbars.get(page), className=f"page {page}") for page in PAGES]
 
 
 def shell() -> html.Div:
     """Return the layout."""
     close = link("×", CLOSE, "icon close", "Close")
-    return html.Div(
-        [
-            _header(),
-            _sidebar(),
-            html.Main([_panel(FRAME), *_pages()]),
-            html.Dialog([_panel("dialog"), close], id="dialog", **attributes(aria_label="Details")),
-            html.Div(_panel("action"), id="doing"),
-        ],
-        id="app",
-    )
+    dialog = html.Dialog(close, id="dialog", **attributes(aria_label="Details"))
+    stores = [
+        dcc.Store(f"{end}-{line}") for end in ("ask", "answer") for line in ("view", "action")
+    ]
+    return html.Div([_header(), _sidebar(), html.Main(_pages()), dialog, *stores], id="app")

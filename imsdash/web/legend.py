@@ -21,7 +21,7 @@ def legend(view: View) -> html.Div:
     tabs |= {"sections": "By section"} if isinstance(view.section, Study) else {}
     tab = view.display.tab if view.display.tab in tabs else "clusters"
     buttons = [
-        link(label, {"tab": key, "draw": ""}, "tab", pressed=key == tab)
+        link(label, {"tab": key, "draw": ""}, "page-tab", pressed=key == tab)
         for key, label in tabs.items()
     ]
     clear = view.display.beside == "clear"
@@ -66,13 +66,30 @@ def _clusters(view: View) -> list[Any]:
     for each in sorted(view.tissues, key=lambda each: each.number):
         edit = {"dialog": "cluster", "item": each.number}
         markers = {"page": "markers", "group": f"c{each.number}", "versus": "", "mz": ""}
-        rows.append(html.Tr([
-            _star(each.name, marked=each.cancer, cluster=each.number),
-            html.Th(link([swatch(each.colour), each.name], edit, "name", "Rename, recolour, split or leave out"), scope="row"),
-            *_size(each.pixels, view),
-            html.Td(f"{each.pixels / total:.1%}"),
-            html.Td(row(link("Markers", markers, "text", f"Markers of {each.name}"), link("Edit", edit, "text", f"Edit {each.name}"))),
-        ]))  # fmt: skip
+        rows.append(
+            html.Tr(
+                [
+                    _star(each.name, marked=each.cancer, cluster=each.number),
+                    html.Th(
+                        link(
+                            [swatch(each.colour), each.name],
+                            edit,
+                            "name",
+                            "Rename, recolour, split or leave out",
+                        ),
+                        scope="row",
+                    ),
+                    *_size(each.pixels, view),
+                    html.Td(f"{each.pixels / total:.1%}"),
+                    html.Td(
+                        row(
+                            link("Markers", markers, "text", f"Markers of {each.name}"),
+                            link("Edit", edit, "text", f"Edit {each.name}"),
+                        )
+                    ),
+                ]
+            )
+        )
     if unknown:
         name = html.Th([swatch(UNKNOWN), "Unknown: unlike the model"], scope="row")
         rows.append(
@@ -109,21 +126,41 @@ def _chips(view: View) -> html.Div | None:
 def _regions(view: View) -> list[Any]:
     drawing, by_mean = view.display.draw, view.display.centre == "mean"
     tools = row(
-        link("Stop drawing" if drawing else "Draw", {"draw": "" if drawing else "new"}, pressed=bool(drawing)),
+        link(
+            "Stop drawing" if drawing else "Draw",
+            {"draw": "" if drawing else "new"},
+            pressed=bool(drawing),
+        ),
         chooser("Import…", "import-regions", ",".join([*ANNOTATION_SUFFIXES, ".zip"])),
         command("Undo", "undo"),
-        view.cancer and link("Distances from the mark's own mean", {"centre": "" if by_mean else "mean"}, "button push", "Otherwise they are from the cluster that matches it best", by_mean),
-    )  # fmt: skip
+        view.cancer
+        and link(
+            "Distances from the mark's own mean",
+            {"centre": "" if by_mean else "mean"},
+            "button push",
+            "Otherwise they are from the cluster that matches it best",
+            by_mean,
+        ),
+    )
     rows = []
     for key, each in view.regions.items():
         edit = {"dialog": "region", "item": key}
         markers = {"page": "markers", "group": f"r{key}", "versus": "", "mz": ""}
-        rows.append(html.Tr([
-            _star(each.name, marked=each.pixels == view.cancer, region=key),
-            html.Th(link(each.name, edit, "name"), scope="row"),
-            *_size(len(each.pixels), view),
-            html.Td(row(link("Markers", markers, "text", f"Markers of {each.name}"), link("Edit", edit, "text", f"Edit {each.name}"))),
-        ]))  # fmt: skip
+        rows.append(
+            html.Tr(
+                [
+                    _star(each.name, marked=each.pixels == view.cancer, region=key),
+                    html.Th(link(each.name, edit, "name"), scope="row"),
+                    *_size(len(each.pixels), view),
+                    html.Td(
+                        row(
+                            link("Markers", markers, "text", f"Markers of {each.name}"),
+                            link("Edit", edit, "text", f"Edit {each.name}"),
+                        )
+                    ),
+                ]
+            )
+        )
     overlap = explore.overlap(view)
     hint = (
         overlap.help

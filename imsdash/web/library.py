@@ -94,7 +94,10 @@ def _card(entry: Entry, chosen: list[str]) -> html.Div:
     picked = entry.id in chosen
     toggled = [each for each in chosen if each != entry.id] if picked else [*chosen, entry.id]
     image = html.Img(src=f"thumbnail/{entry.id}.png?{entry.digest}", alt="")
-    about = f"{counted(entry.summary['pixels'], 'pixel')} · {entry.summary['format']} · {entry.added[:10]}"
+    about = (
+        f"{counted(entry.summary['pixels'], 'pixel')} · {entry.summary['format']} · "
+        f"{entry.added[:10]}"
+    )
     buttons = row(
         link("✓ Chosen" if picked else "Choose", {"chosen": ".".join(toggled)}, pressed=picked),
         link("Rename", {"dialog": "rename", "item": entry.id}, "text"),

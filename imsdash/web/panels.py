@@ -6,18 +6,19 @@ panels to ask for. So nothing slower ever holds up the maps.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import orjson
 import xxhash
 from dash import html
 
+from imsdash.lazy import cached_property
 from imsdash.views import catalogue, comparison, explore
 from imsdash.views.display import PAGES, TOPICS, items
 from imsdash.views.view import View
 from imsdash.web import dialogs, draw, legend, library
 from imsdash.web.controls import Controls
+from imsdash.web.markup import markup
 from imsdash.web.visit import Visit, parsed, starting, whole
 from imsdash.web.widgets import link, note
 
@@ -34,6 +35,9 @@ TOPIC_PANELS = {topic: (topic,) for topic in TOPICS} | {
 }
 
 
+NAMES = (FRAME, "dialog", "library", *catalogue.FIGURES)
+
+
 @dataclass(eq=False)
 class Shown:
     """A panel's components, and what the browser should do along with them."""
@@ -43,17 +47,14 @@ class Shown:
     state: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
-    def _json(self) -> bytes:
-        return orjson.dumps(self.children, default=lambda each: each.to_plotly_json())
+    def html(self) -> str:
+        """The components as markup."""
+        return markup(self.children)
 
     @property
     def digest(self) -> str:
         """A hash by which an unchanged panel is not sent and drawn again."""
-        return xxhash.xxh3_64_hexdigest(self._json)
-
-    def plain(self) -> Any:
-        """Return the components as dictionaries, which Dash encodes several times faster."""
-        return orjson.loads(self._json)
+        return xxhash.xxh3_64_hexdigest(self.html.encode())
 
 
 def stages(name: str, visit: Visit) -> Iterator[Shown]:

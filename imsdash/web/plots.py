@@ -11,7 +11,7 @@ import xxhash
 
 from imsdash.pictures import png
 from imsdash.views import overlays
-from imsdash.views.parts import Chart, Map
+from imsdash.views.parts import Chart, Map, signed_root
 from imsdash.views.view import View
 
 Plot = dict[str, Any]
@@ -55,7 +55,10 @@ def image_plot(
             "scaleanchor": "x",
             "scaleratio": aspect,
         },
-        "images": [place | {"source": source, "opacity": opacity} for source, opacity in layers],
+        "images": [  # of images at exactly one place, plotly draws only the first
+            place | {"source": source, "opacity": opacity, "x": left + at * 1e-6}
+            for at, (source, opacity) in enumerate(layers)
+        ],
         "dragmode": "pan",
         "hoveranywhere": True,
         "clickanywhere": True,
@@ -110,7 +113,7 @@ def chart_plot(part: Chart) -> Plot:
         x, y = (np.asarray(values, float) for values in each.path())
         traces.append({
             "x": x.tolist(),
-            "y": y.tolist(),
+            "y": (signed_root(y) if part.mirrored else y).tolist(),
             "customdata": np.abs(y).tolist() if part.mirrored else None,
             "name": html.escape(each.name, quote=False),
             "mode": modes.get(each.kind, "lines"),
@@ -133,7 +136,7 @@ def chart_plot(part: Chart) -> Plot:
     ]
     layout = _CLEAR | {
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
-        "font": {"family": "system-ui, sans-serif", "color": _INK},
+        "font": {"color": _INK},
         "xaxis": across | ({"dtick": 1} if part.click == "k" else {}),
         "yaxis": up,
         "shapes": rules,

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl
 
+from imsdash.lazy import cached_property
 from imsdash.services.annotations import Annotations
 from imsdash.services.library import Entry
 from imsdash.services.workspace import Workspace

@@ -81,7 +81,7 @@ def field(name: str, spec: Option | str, value: str = "") -> html.Label:
     box = (
         html.Select(options, name=name)
         if choices
-        else dcc.Input(value, name=name, autoComplete="off", debounce=True)
+        else dcc.Input(value, name=name, autoComplete="off")
     )
     return html.Label([html.B(spec.label), box, html.Small(spec.help)], className="field")
 

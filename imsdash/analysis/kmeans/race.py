@@ -7,7 +7,7 @@
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from imsdash.analysis.kmeans.lloyd import Fit, Problem
 from imsdash.analysis.rows import Rows
 from imsdash.arrays import F64, I32, frozen
 from imsdash.compute import lanes, threads
+from imsdash.lazy import cached_property
 
 _BASIS_ROWS = 3000
 _SEARCH_ROWS = 1500

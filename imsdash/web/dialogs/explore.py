@@ -26,20 +26,42 @@ def cluster(visit: Visit) -> list[Any]:
     which, own = {"cluster": tissue.number}, not visit.display.model
     swatches = [
         html.Button(
-            type="submit", name="colour", value=colour, className="swatch", style={"background": colour},
-            **attributes(aria_label=f"Colour {colour}", aria_pressed=str(colour == tissue.colour).lower()),
+            type="submit",
+            name="colour",
+            value=colour,
+            className="swatch",
+            style={"background": colour},
+            **attributes(
+                aria_label=f"Colour {colour}", aria_pressed=str(colour == tissue.colour).lower()
+            ),
         )
         for colour in (CANCER, *TISSUES)
-    ]  # fmt: skip
+    ]
     naming = row(field("name", "Name", tissue.name), submit("Save"))
     return [
         html.H2(tissue.name),
         form("name-cluster", naming, row(*swatches, kind="swatches"), **which),
-        _choice(action("Leave out", "confine", how="leave_out", **which), "Clusters the rest without it; good for background.") if own else None,
-        _choice(action("Split in two", "confine", how="split", **which), "A small tumour may hide inside a large cluster.") if own else None,
-        _choice(link("Show distances", {"target": tissue.number} | CLOSE), "Maps how alike every pixel is to this cluster."),
-        _choice(action("Keep as a region", "keep-region", **which), "Fixes its pixels, to compare with or to train on."),
-    ]  # fmt: skip
+        _choice(
+            action("Leave out", "confine", how="leave_out", **which),
+            "Clusters the rest without it; good for background.",
+        )
+        if own
+        else None,
+        _choice(
+            action("Split in two", "confine", how="split", **which),
+            "A small tumour may hide inside a large cluster.",
+        )
+        if own
+        else None,
+        _choice(
+            link("Show distances", {"target": tissue.number} | CLOSE),
+            "Maps how alike every pixel is to this cluster.",
+        ),
+        _choice(
+            action("Keep as a region", "keep-region", **which),
+            "Fixes its pixels, to compare with or to train on.",
+        ),
+    ]
 
 
 def region(visit: Visit) -> list[Any]:
@@ -53,9 +75,20 @@ def region(visit: Visit) -> list[Any]:
     return [
         html.H2(f"Region of {len(found.pixels):,} pixels"),
         form("name-region", row(field("name", "Name", found.name), submit("Save")), region=key),
-        _choice(action("Cluster only this", "confine", how="within", region=key), "Uses it as a mask.") if own else None,
-        _choice(action("Leave out", "confine", how="leave_out", region=key), "Clusters all but this region.") if own else None,
+        _choice(
+            action("Cluster only this", "confine", how="within", region=key), "Uses it as a mask."
+        )
+        if own
+        else None,
+        _choice(
+            action("Leave out", "confine", how="leave_out", region=key),
+            "Clusters all but this region.",
+        )
+        if own
+        else None,
         _choice(edits[0], "Draw an area to join to it."),
         _choice(edits[1], "Draw an area to take away."),
-        _choice(action("Delete", "delete-region", "button danger", region=key), "Undo brings it back."),
-    ]  # fmt: skip
+        _choice(
+            action("Delete", "delete-region", "button danger", region=key), "Undo brings it back."
+        ),
+    ]

@@ -78,7 +78,10 @@ def _confirm(title: str, text: str, name: str, **which: str) -> list[Any]:
 def delete(visit: Visit) -> list[Any]:
     """Ask before a section is deleted."""
     entry = entry_and_draft(visit)[0]
-    text = "Its regions, stain and saved analyses go too, for everyone. Your own files are not touched."
+    text = (
+        "Its regions, stain and saved analyses go too, for everyone. Your own files are not "
+        "touched."
+    )
     return _confirm(entry.title, text, "delete-section", section=entry.id)
 
 
@@ -112,7 +115,10 @@ def train(visit: Visit) -> list[Any]:
         ).region_items.values()
     }
     if len(names) < 2:
-        text = "Training needs regions with at least two different names. Open a section and draw them under Regions, or keep clusters as regions."
+        text = (
+            "Training needs regions with at least two different names. Open a section and draw "
+            "them under Regions, or keep clusters as regions."
+        )
         return [html.H2("Train a model"), note(text, "")]
     cancer = Option("Which is cancer?", "", {"": "None of them"} | names)
     return [

@@ -20,9 +20,13 @@ def stain(visit: Visit) -> list[Any]:
     if (item := view.notes.stain) is None:
         return [
             html.H2("Add a stain"),
-            note("Choose an image of the stained section: PNG, JPEG, TIFF or a whole slide. It is aligned by the tissue's outline, and you can then correct that.", ""),
+            note(
+                "Choose an image of the stained section: PNG, JPEG, TIFF or a whole slide. It is "
+                "aligned by the tissue's outline, and you can then correct that.",
+                "",
+            ),
             row(chooser("Choose an image…", "add-stain", _ACCEPT, "button primary")),
-        ]  # fmt: skip
+        ]
     pairs, pending = np.reshape(item["landmarks"], (-1, 4)), stains.point(view.display.item)
     width, height = item["size"]
     alone = plots.image_plot(
@@ -32,14 +36,20 @@ def stain(visit: Visit) -> list[Any]:
     cards = [
         draw.map_card(
             plots.with_landmarks(alone, [*pairs[:, :2].tolist(), *([pending] if pending else [])]),
-            "stain", "Stain", note("" if pending else "To correct it, click a landmark here…", "warning"),
+            "stain",
+            "Stain",
+            note("" if pending else "To correct it, click a landmark here…", "warning"),
         ),
         draw.map_card(
             plots.with_landmarks(plots.map_plot(clusters, view, 0), pairs[:, 2:].tolist()),
-            "stain-section", "Section", note("…and now the same place here." if pending else "", "warning"),
+            "stain-section",
+            "Section",
+            note("…and now the same place here." if pending else "", "warning"),
         ),
-        draw.map_card(plots.map_plot(view.cluster_map(""), view, 0.6), "stain-both", "Together", note("")),
-    ]  # fmt: skip
+        draw.map_card(
+            plots.map_plot(view.cluster_map(""), view, 0.6), "stain-both", "Together", note("")
+        ),
+    ]
     turns = (("⟲ 90°", -90), ("⟲ 2°", -2), ("⟳ 2°", 2), ("⟳ 90°", 90))
     tools = row(
         *(action(label, "turn-stain", degrees=degrees) for label, degrees in turns),
