@@ -181,12 +181,16 @@ class Recipe(Settings):
                 )
             if self.method == "hierarchical" and self.linkage == "ward":
                 raise ImsdashError(f"Ward linkage takes means, which do not suit {name} distance.")
-        if self.method == "pc-signs" and self.pca:
-            if self.pca > MOST_SIGN_COMPONENTS or 2**self.pca < self.k:
-                raise ImsdashError(
-                    f"Sign clustering into {self.k} clusters takes from "
-                    f"{(self.k - 1).bit_length()} to {MOST_SIGN_COMPONENTS} components."
-                )
+        fewest = (self.k - 1).bit_length()
+        if (
+            self.method == "pc-signs"
+            and self.pca
+            and not fewest <= self.pca <= MOST_SIGN_COMPONENTS
+        ):
+            raise ImsdashError(
+                f"Sign clustering into {self.k} clusters takes from {fewest} to "
+                f"{MOST_SIGN_COMPONENTS} components."
+            )
         if self.method.startswith("bicluster") and (
             self.pca or self.smooth or self.distance == "pearson"
         ):

@@ -15,7 +15,7 @@ from imsdash.section import Pixels, Region, Section, Spectra, digest_of
 
 MOST_PIXELS = 500_000
 MOST_PEAKS = 70_000_000
-"""A larger study is thinned to about this size, and its clusters are then carried to every pixel."""
+"""A larger study is thinned to about this size; its clusters are then carried to every pixel."""
 
 
 class Member(NamedTuple):

@@ -98,10 +98,8 @@ def _histogram(spectra: Spectra, step: float, *, log: bool, margin: int) -> tupl
             spectra.mz[spectra.offsets[1:][filled] - 1].max(),
         ]
     )
-    first, last = np.floor((np.log(ends) if log else ends) / step).astype(int) + (
-        -margin - 1,
-        margin + 1,
-    )
+    lowest, highest = np.floor((np.log(ends) if log else ends) / step).astype(int).tolist()
+    first, last = lowest - margin - 1, highest + margin + 1
     if last - first > _MOST_CELLS:
         raise ImsdashError("These bins are too narrow for the section's m/z range. Widen them.")
     cells = last - first + 1
@@ -110,7 +108,8 @@ def _histogram(spectra: Spectra, step: float, *, log: bool, margin: int) -> tupl
         spectra.size,
         len(spectra.mz) if len(spectra.mz) > 50 * cells else 0,
     )
-    return first, sum(part[0] for part in parts).T, sum(part[1] for part in parts) / len(spectra.mz)
+    totals, merged = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+    return first, totals.T, merged / len(spectra.mz)
 
 
 def _by_width(spectra: Spectra, width: float, deviation: float) -> tuple[Bins, float]:
@@ -123,7 +122,7 @@ def _by_width(spectra: Spectra, width: float, deviation: float) -> tuple[Bins, f
 
 
 def _by_ppm(spectra: Spectra, ppm: float) -> Bins:
-    """Let the m/z with the most peaks claim those within the tolerance, then the next, and so on."""
+    """Let the m/z with the most peaks claim those within the tolerance, then the next, etc."""
     step = ppm * 1e-6 / _CELLS_PER_TOLERANCE
     first, (count, total), _ = _histogram(spectra, step, log=True, margin=_CELLS_PER_TOLERANCE)
     used = np.flatnonzero(count)
@@ -172,14 +171,16 @@ def bin_peaks(spectra: Spectra, bins: Bins) -> tuple[Rows, I64]:
     data, indptr = spectra.intensity, spectra.offsets
     if any(part[1] for part in parts):
         data, columns, indptr = _merge(spectra, columns)
-    return Rows.sparse(data, columns, indptr, len(bins.low)), sum(part[0] for part in parts)
+    return Rows.sparse(data, columns, indptr, len(bins.low)), np.sum(
+        [part[0] for part in parts], axis=0
+    )
 
 
 def _spread(spectra: Spectra, bins: Bins, columns: I32) -> Rows:
     reach, inside = _reach(bins.width, bins.kernel), columns >= 0
     spectra, columns = spectra.keep_points(inside), columns[inside]
     limits.require(len(columns) * (2 * reach + 1), limits.PEAKS // 10, "values under the kernel")
-    near = np.clip(
+    near: I32 = np.clip(
         columns[:, None] + np.arange(-reach, reach + 1, dtype=np.int32), 0, len(bins.mz) - 1
     )
     exponent = (((bins.mz[near] - spectra.mz[:, None]) / bins.kernel) ** 2 / 2).astype(np.float32)

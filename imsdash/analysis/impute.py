@@ -1,4 +1,4 @@
-"""Fill the cells that a table marks as missing. An absent peak is a zero, and is not one of them."""
+"""Fill the cells that a table marks as missing. An absent peak is a zero, not one of them."""
 
 import numpy as np
 from sklearn.impute import KNNImputer

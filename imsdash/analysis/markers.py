@@ -1,6 +1,7 @@
 """Which peaks set some pixels apart. There are no p-values: neighbours are not independent."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -46,16 +47,16 @@ def markers(rows: Rows, mz: F64, inside: Mask, outside: Mask) -> Markers:
     def rank(first: int, last: int) -> None:
         # Keys sort by column and then by value, so short columns can share one call.
         cuts = np.unique(np.r_[starts[first:last:64], starts[last]])
-        for start, stop in zip(cuts[:-1], cuts[1:], strict=True):
+        for start, stop in pairwise(cuts):
             keys[start:stop].sort()
         _count_wins(keys, starts, wins, present, first, last)
 
     threads.in_pieces(rank, rows.width, len(keys))
-    present = present.reshape(-1, 2).T
-    absent = sizes[:, None] - present
-    wins += absent[0] * (present[1] + absent[1] / 2)
+    found = present.reshape(-1, 2).T
+    absent = sizes[:, None] - found
+    wins += absent[0] * (found[1] + absent[1] / 2)
     share, mean = (
-        present / sizes[:, None],
+        found / sizes[:, None],
         rows.sums(np.where(side == 2, -1, side.astype(np.int32)), 2) / sizes[:, None],
     )
     # A twentieth of the average peak on both sides keeps rare peaks from infinite ratios.
@@ -74,7 +75,7 @@ def markers(rows: Rows, mz: F64, inside: Mask, outside: Mask) -> Markers:
 
 @kernel
 def _by_column(rows: Rows, side: U8) -> tuple[I64, _U64]:
-    """Return keys of column, value and side, grouped by column. Positive floats sort as integers."""
+    """Return keys of column, value and side, by column. Positive floats sort as integers."""
     starts = np.zeros(rows.width + 1, np.int64)
     for row in range(len(side)):
         if side[row] < 2:
@@ -101,12 +102,12 @@ def _count_wins(
 ) -> None:
     """Count the pairs of stored values in which inside is higher, with ties as a half."""
     for column in range(first, last):
-        lower = inside = tied_outside = doubled = 0
-        value = -1
+        lower = inside = tied_outside = doubled = np.int64(0)
+        value = np.int64(-1)
         for at in range(starts[column], starts[column + 1]):
             key = np.int64(keys[at])
             if key >> 1 != value:
-                value, lower, tied_outside = key >> 1, lower + tied_outside, 0
+                value, lower, tied_outside = key >> 1, lower + tied_outside, np.int64(0)
             is_inside = key & 1  # among equal values, those outside come first
             doubled += is_inside * (2 * lower + tied_outside)
             inside += is_inside

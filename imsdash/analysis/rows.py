@@ -108,7 +108,7 @@ class Rows(NamedTuple):
         return self.centre(np.ascontiguousarray(_total(parts).T[: weights.shape[1]], np.float64))
 
     def sums(self, groups: I32, count: int, weight: F64 | None = None) -> F64:
-        """Add up the rows of each of ``count`` groups, numbered from 0. Negative ones are left out."""
+        """Add up the rows of each of ``count`` groups, from 0. Negative ones are left out."""
         weight = np.ones(self.size) if weight is None else weight
         # Pieces pay off only while the data outweigh the sums that each piece allocates.
         work = len(self.data) if len(self.data) > 16 * count * self.width else 0
@@ -192,7 +192,7 @@ def dots(rows: Rows, row: int, block: F32x2, lane: int) -> Any:
 
 
 @inline
-def add_row(rows: Rows, row: int, weight: float, sums: F64x2, group: int) -> None:
+def add_row(rows: Rows, row: int, weight: float, sums: F64x2, group: Any) -> None:
     """Add a scaled, weighted row to one row of ``sums``."""
     start, stop, shift = span(rows, row)
     factor, target = weight * rows.scale[row], np.uint64(group)
@@ -216,9 +216,9 @@ def squared_distances(
 ) -> None:
     """Write the squared distance of the rows ``start:stop`` to the point of their group."""
     lengths = np.zeros(len(points))
-    for group in range(len(points)):
-        for value in points[group]:
-            lengths[group] += value * value
+    for point in range(len(points)):
+        for value in points[point]:
+            lengths[point] += value * value
     for row in range(start, stop):
         first, last, shift = span(rows, row)
         group, scale = np.uint64(groups[row]), np.float64(rows.scale[row])

@@ -6,7 +6,7 @@ import contourpy
 import numpy as np
 import shapely
 
-from imsdash.arrays import F64, Mask
+from imsdash.arrays import F64, Array, Mask
 from imsdash.grid import Grid
 
 Polygon = list[F64]
@@ -22,12 +22,12 @@ def inside(shape: Any, grid: Grid) -> Mask:
 def outlines(mask: Mask, grid: Grid) -> list[Polygon]:
     """Trace a set of pixels, halfway between the centres of those inside and outside."""
     picture = np.pad(grid.picture(mask.astype(np.float32)), 1)
-    tracer = contourpy.contour_generator(z=picture, fill_type="OuterOffset")
+    tracer: Any = contourpy.contour_generator(z=picture, fill_type="OuterOffset")
     points, offsets = tracer.filled(0.5, 2)
     return [np.split(each - 1, cuts[1:-1]) for each, cuts in zip(points, offsets, strict=True)]
 
 
-def moved(points: F64, matrix: F64) -> F64:
+def moved(points: F64, matrix: Array) -> F64:
     """Apply a 3 × 3 affine matrix to rows of (x, y)."""
     return np.asarray(
         points[:, :1] * matrix[:2, 0] + points[:, 1:2] * matrix[:2, 1] + matrix[:2, 2]

@@ -72,7 +72,7 @@ def _average(
                     gap = np.float32(0)
                     for column in range(width):
                         gap += (values[pixel, column] - values[other, column]) ** 2
-                    gaps[found], widest = gap, max(widest, gap)
+                    gaps[found], widest = gap, max(widest, float(gap))
                 found += 1
         for each in range(found):
             if widest > 0:  # λ is half the widest gap, so 2λ² is half its square

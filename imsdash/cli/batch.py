@@ -109,14 +109,14 @@ def _on_dask(orders: dict[Path, Order], address: str) -> Iterator[tuple[Path, Do
     except ImportError:
         raise ImsdashError("--scheduler needs Dask: install imsdash's `dask` extra.") from None
     try:
-        client: Any = distributed.Client(address, timeout=10)  # type: ignore[no-untyped-call]
+        client: Any = distributed.Client(address, timeout=10)
     except (OSError, ValueError):
         raise ImsdashError(f"No Dask scheduler answers at {address}.") from None
     with client:
         futures = {
             client.submit(process, order, pure=False): folder for folder, order in orders.items()
         }
-        for future in distributed.as_completed(futures):  # type: ignore[no-untyped-call]
+        for future in distributed.as_completed(futures):
             try:
                 yield futures.pop(future), future.result()
             except Exception as error:  # noqa: BLE001 - the cluster's errors are of many types

@@ -43,7 +43,7 @@ def build_parser() -> argparse.ArgumentParser:
     """Describe every command."""
     parser = _Parser(
         prog="imsdash",
-        description="Maps of tissue types from imaging mass spectrometry. For research; no diagnosis.",
+        description="Maps of tissue types from imaging mass spectrometry, for research.",
     )
     parser.add_argument("--version", action="version", version=f"imsdash {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

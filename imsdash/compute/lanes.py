@@ -17,13 +17,13 @@ _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT = ir.IntType(32)
 
 
-class _Lanes(numba.types.Type):  # type: ignore[misc]
+class _Lanes(numba.types.Type):
     def __init__(self) -> None:
         super().__init__(name="Lanes")
 
 
 @register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _VECTOR)
 

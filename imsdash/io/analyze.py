@@ -19,15 +19,8 @@ def read(path: Path) -> Scan:
     hdr, img, t2m = (companion(path, suffix) for suffix in (".hdr", ".img", ".t2m"))
     with hdr.open("rb") as file:
         header = file.read(min(_HEADER_SIZES))
-    orders = {"<": "little", ">": "big"}
-    order = next(
-        (
-            sign
-            for sign, name in orders.items()
-            if int.from_bytes(header[:4], name) in _HEADER_SIZES
-        ),
-        None,
-    )  # type: ignore[arg-type]
+    sizes = {"<": int.from_bytes(header[:4], "little"), ">": int.from_bytes(header[:4], "big")}
+    order = next((sign for sign, size in sizes.items() if size in _HEADER_SIZES), None)
     if order is None or len(header) < min(_HEADER_SIZES):
         raise ImsdashError(f"{hdr.name} is not an Analyze 7.5 header.")
     width, height = struct.unpack_from(f"{order}2H", header, 44)

@@ -179,7 +179,7 @@ class Table:
         return table
 
     def _check_lengths(self, body: str) -> None:
-        """Refuse rows with too many or too few cells, whose values would slip into other columns."""
+        """Refuse rows with too many or too few cells, whose values would slip sideways."""
         spare = self.text(len(self.header)) != ""
         if len(self) and spare.all() and self.separator != ",":
             self.header.insert(0, "")  # R writes no heading over its row names

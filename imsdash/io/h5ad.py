@@ -27,9 +27,10 @@ def read(path: Path) -> Scan:
     """Read positions and m/z values. A dense matrix stays on disk until it is needed."""
     with foreign_parser(_KIND), h5py.File(path) as file, warnings.catch_warnings(action="ignore"):
         _check(file)
-        obs, var, spatial, about = (
+        parts: list[Any] = [
             anndata.io.read_elem(file[name]) if name in file else None for name in _SMALL_PARTS
-        )
+        ]
+        obs, var, spatial, about = parts
         mz, about = _mz(var), about or {}
         matrix = anndata.io.read_elem(file["X"]) if isinstance(file["X"], h5py.Group) else None
         if (file["X"] if matrix is None else matrix).shape != (len(obs), len(mz)):
@@ -40,7 +41,7 @@ def read(path: Path) -> Scan:
             matrix.check_format(full_check=True)
             matrix = matrix.tocsr()
         size = about.get("pixel_size_um")
-        fields = _positions(obs, spatial) | {
+        fields: dict[str, Any] = _positions(obs, spatial) | {
             "synthetic": bool(about.get("synthetic")),
             "pixel_size_um": None if size is None else (float(size[0]), float(size[1])),
             "profile": False if about or matrix is not None else None,

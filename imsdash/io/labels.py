@@ -97,9 +97,8 @@ def _join(left: pl.DataFrame, right: pl.DataFrame, names: Sequence[str]) -> pl.D
 
 def read_pair(first: Path, second: Path) -> tuple[Array, Array]:
     """Return the labels of two files, joined on position."""
-    joined = _join(
-        *(_read(path, clusters=True) for path in (first, second)), (first.name, second.name)
-    )
+    left, right = (_read(path, clusters=True) for path in (first, second))
+    joined = _join(left, right, (first.name, second.name))
     return joined["cluster"].to_numpy(), joined["cluster_right"].fill_null(0).to_numpy()
 
 

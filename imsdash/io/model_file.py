@@ -1,4 +1,4 @@
-"""The model file: a zip of one JSON document and plain .npy arrays. docs/storage.md specifies it."""
+"""The model file: a zip of one JSON document and .npy arrays. docs/storage.md specifies it."""
 
 import io
 import json

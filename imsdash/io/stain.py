@@ -70,4 +70,4 @@ def _whole_slide(path: Path) -> tuple[Image.Image, int] | None:
         limits.require(
             size[0] * size[1], limits.STAIN_PIXELS, "pixels in the slide's smallest useful level"
         )
-        return slide.read_region((x, y), level, size), width
+        return slide.read_region((x, y), level, (size[0], size[1])), width

@@ -236,7 +236,7 @@ class Annotations:
 
 
 def slide_to_section(stain: dict[str, Any] | None) -> F64:
-    """Return the matrix from slide pixels to the picture. With no stain, the picture is the slide."""
+    """Return the matrix from slide pixels to the picture. With no stain, the two are one."""
     if stain is None:
         return np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
     return np.asarray(np.array(stain["matrix"]) * (1 / stain["scale"], 1 / stain["scale"], 1))

@@ -39,7 +39,7 @@ def as_table(rows: list[dict[str, Any]]) -> Table:
 
 def plain_recipe(recipe: Recipe, **changes: Any) -> Recipe:
     """Return plain k-means on the same pixels and bins, with the same k and seed."""
-    kept = recipe.effective(Stage.PEAKS) | {
+    kept: dict[str, Any] = recipe.effective(Stage.PEAKS) | {
         "k": recipe.k,
         "seed": recipe.seed,
         "calibrants": recipe.calibrants,
@@ -308,7 +308,7 @@ THESIS: dict[str, Callable[[Analysis], Table]] = {
 
 
 def topic_table(analysis: Analysis, topic: str, cancer: Pixels | None = None) -> Mapping[str, Any]:
-    """Return one topic of the Methods page as columns, with the standard clusterings as the pinned."""
+    """Return one topic of the Methods page as columns, for the standard clusterings."""
     if topic in THESIS:
         return THESIS[topic](analysis)
     if topic == "k":

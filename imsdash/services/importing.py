@@ -275,7 +275,7 @@ class Import:
             self.repairs["missing"] += int(np.count_nonzero(np.isnan(heights)))
             self.repairs["negative"] += int(np.count_nonzero(heights < 0))
             points = np.flatnonzero(present)
-            offsets = np.searchsorted(points, np.r_[0, np.cumsum(batch.counts)])
+            offsets = np.asarray(np.searchsorted(points, np.r_[0, np.cumsum(batch.counts)]))
             spectra = Spectra.of(offsets, batch.mz_at(points), heights[points])
         placed = _valid(spectra.mz)
         self.repairs["unplaced"] += len(placed) - int(np.count_nonzero(placed))

@@ -153,7 +153,7 @@ class Imports:
 
     def accept(self, entry: Entry) -> None:
         """End the review of an import. An uploaded original is then no longer kept."""
-        source = entry.source | {"review": False}
+        source: dict[str, Any] = entry.source | {"review": False}
         if upload := source.pop("upload", ""):
             del source["path"]
         self.library.update(entry, source=source)

@@ -59,7 +59,7 @@ class Entry:
     settings: dict[str, str]
     """Where the view starts, and the pixel size if a user has set it."""
     source: dict[str, Any]
-    """The file's ``name``, the ``reading`` settings and, while it can be read again, its ``path``."""
+    """The file's ``name``, the ``reading`` settings and, while it can be read, its ``path``."""
 
     @property
     def title(self) -> str:
@@ -165,8 +165,10 @@ class Library:
                     raise ImsdashError("The library already has a section with exactly these data.")
                 self._put(scratch / "section", digest)
                 connection.execute(
-                    """INSERT INTO sections VALUES (?, ?, ?, ?, ?, '{}', ?, ?) ON CONFLICT (id) DO UPDATE SET
-                    digest = excluded.digest, summary = excluded.summary, source = excluded.source, thumbnail = excluded.thumbnail""",
+                    """INSERT INTO sections VALUES (?, ?, ?, ?, ?, '{}', ?, ?)
+                    ON CONFLICT (id) DO UPDATE SET digest = excluded.digest,
+                    summary = excluded.summary, source = excluded.source,
+                    thumbnail = excluded.thumbnail""",
                     (
                         section_id,
                         digest,
@@ -194,7 +196,7 @@ class Library:
         shutil.rmtree(self._sections / digest, ignore_errors=True)
 
     def update(self, entry: Entry, **changes: Any) -> None:
-        """Change ``name``, ``settings`` or ``source``, unless someone has since ``entry`` was read."""
+        """Change ``name``, ``settings`` or ``source``, unless it differs from ``entry`` by now."""
         with self.database.transaction() as connection:
             for column, value in changes.items():
                 old, new = (

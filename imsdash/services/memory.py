@@ -25,7 +25,7 @@ def machine_bytes() -> int:
 
 
 class Gate:
-    """Lets work in while its estimated memory fits. The rest waits, or is refused if it never can."""
+    """Lets work in while its estimated memory fits. The rest waits, or is refused if too large."""
 
     def __init__(self, capacity: float = math.inf) -> None:
         self.capacity, self._used = capacity, 0

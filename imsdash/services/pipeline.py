@@ -109,9 +109,8 @@ class Analysis:
 
     def held(self, stage: Stage, compute: Callable[[], _Value], *extra: Any) -> _Value:
         """Cache a large value in memory, under the name of ``compute``."""
-        return self._remember(
-            self.cache.held, self.key(stage, compute.__qualname__, *extra), compute
-        )
+        store: Callable[..., _Value] = self.cache.held
+        return self._remember(store, self.key(stage, compute.__qualname__, *extra), compute)
 
     def result(self, stage: Stage, compute: Callable[[], Result], *extra: Any) -> Result:
         """Cache a small result in the back end, under the name of ``compute``."""

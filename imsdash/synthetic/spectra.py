@@ -71,8 +71,8 @@ def demo(pixels: int = DEFAULT_PIXELS, seed: int = 0) -> Demo:
     truth = (shares.argmax(axis=1) + 1).astype(np.uint8)
     section = Section(
         name="Synthetic ovarian demo" + (f" {seed}" if seed else ""),
-        x=column + 1.0,
-        y=row + 1.0,
+        x=(column + 1).astype(float),
+        y=(row + 1).astype(float),
         offsets=np.r_[0, np.cumsum(np.concatenate(counts))],
         mz=np.concatenate(mz),
         intensity=np.concatenate(intensity),

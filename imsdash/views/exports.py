@@ -43,7 +43,7 @@ def labels_csv(view: View) -> str:
 
 
 def write_anndata(path: Path, analysis: Analysis, labels: Array | None = None) -> None:
-    """Write the binned heights, as measured, with an empty row for each pixel that takes no part."""
+    """Write the binned heights as measured, with an empty row for a pixel that takes no part."""
     from imsdash.io import h5ad
 
     rows, bins = analysis.binned()

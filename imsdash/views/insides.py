@@ -200,15 +200,10 @@ def scatter(view: View) -> Figure:
     )
     first, second = (min(each, scores.shape[1]) for each in (display.first, display.second))
     some = np.random.default_rng(0).permutation(len(groups))[:_SCATTER_POINTS]
-    series = [
-        Series(
-            each.name,
-            *scores[some[groups[some] == each.cluster - 1]][:, [first - 1, second - 1]].T,
-            "points",
-            each.colour,
-        )
-        for each in view.tissues
-    ]
+    series = []
+    for each in view.tissues:
+        x, y = scores[some[groups[some] == each.cluster - 1]][:, [first - 1, second - 1]].T
+        series.append(Series(each.name, x, y, "points", each.colour))
     name = display.factors.upper()
     points = Chart(
         "Pixels by two components",

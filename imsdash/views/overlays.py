@@ -62,7 +62,7 @@ def panel_names(section: Section) -> list[tuple[float, float, str]]:
 
 
 def scale_bar(grid: Grid, pixel_um: float | None) -> tuple[float, str]:
-    """Return a round length, in pixels, that is about a fifth of the picture's width, and its label."""
+    """Return a round length in pixels, about a fifth of the picture's width, and its label."""
     rough = grid.width / 5 * (pixel_um or 1)
     power = 10.0 ** math.floor(math.log10(rough))
     length = max(step * power for step in (1, 2, 5) if step * power <= rough * 1.0001)

@@ -5,6 +5,7 @@ import math
 import textwrap
 import threading
 import warnings
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib import colors, patches, patheffects, ticker
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure as Canvas
+from matplotlib.transforms import Bbox
 
 from imsdash.pictures import palette_image, ramp
 from imsdash.views import overlays
@@ -20,7 +22,7 @@ from imsdash.views.view import View
 
 FORMATS = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 _INK = "#14181f"
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,  # a name such as $x$ stays text
     "font.size": 9,
     "axes.titlesize": 10,
@@ -86,7 +88,7 @@ def _title(axes: Axes, part: Map | Chart) -> None:
     axes.set_title("\n".join(textwrap.fill(line, 52) for line in (part.title, part.detail) if line))
 
 
-def _legend(axes: Axes, handles: list, names: list[str], **where: object) -> None:  # type: ignore[type-arg]
+def _legend(axes: Axes, handles: list[Any], names: list[str], **where: Any) -> None:
     legend = axes.legend(handles, ["-"] * len(names), frameon=False, **where)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(name)  # given directly, a name that starts with "_" would be hidden
@@ -154,7 +156,7 @@ def _map(axes: Axes, part: Map, view: View) -> None:
 
 
 def _chart(axes: Axes, part: Chart) -> None:
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         "line": {"marker": "o", "markersize": 4},
         "points": {"marker": ".", "linestyle": ""},
         "sticks": {"linewidth": 0.8},
@@ -162,7 +164,7 @@ def _chart(axes: Axes, part: Chart) -> None:
     lines = [
         axes.plot(*each.path(), color=each.colour, **styles.get(each.kind, {}))[0]
         for each in part.series
-    ]  # type: ignore[arg-type]
+    ]
     for mark, draw in ((part.mark_x, axes.axvline), (part.mark_y, axes.axhline)):
         if mark is not None:
             draw(mark, color="#8a94a1", linestyle="--", linewidth=0.8)
@@ -212,8 +214,6 @@ def _table(axes: Axes, part: Table) -> None:
     axes.set_axis_off()
     axes.set_title(part.title)
     if rows := part.rows():
-        table = axes.table(
-            rows, colLabels=list(part.columns), bbox=(0, 0, 1, 1), edges="horizontal"
-        )  # type: ignore[arg-type]
+        table = axes.table(rows, colLabels=list(part.columns), bbox=Bbox.unit(), edges="horizontal")
         table.auto_set_font_size(False)
         table.auto_set_column_width(range(len(part.columns)))

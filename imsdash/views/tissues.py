@@ -84,5 +84,4 @@ def follow(
     for label in named:
         overlap = overlap_with(labels, label.pixels)
         score[:, label.number - 1] += np.where(overlap >= WEAK_MATCH, 4 * overlap, -0.02)
-    numbers: list[int] = (linear_sum_assignment(score, maximize=True)[1] + 1).tolist()
-    return numbers
+    return list((linear_sum_assignment(score, maximize=True)[1] + 1).tolist())

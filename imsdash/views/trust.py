@@ -1,6 +1,7 @@
 """The Methods page's three questions: how many clusters, how good, and how sure."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -39,10 +40,10 @@ _SAMPLED = (
 
 def criteria(view: View) -> Iterator[Figure]:
     """Yield the criteria for k as they come in."""
-    rows, help_text = (
-        [],
+    rows: list[dict[str, Any]] = []
+    help_text = (
         "Click a point to use its k. Prediction strength uses k-means on up to "
-        f"{validity.STRENGTH_SAMPLE:,} sampled pixels.",
+        f"{validity.STRENGTH_SAMPLE:,} sampled pixels."
     )
     help_text += "" if view.analysis.space().angular else f" {_SAMPLED}"
 

@@ -1,6 +1,5 @@
 """The dashboard. Only this package knows Dash and Flask."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +31,7 @@ def create_app(settings: Serving) -> Site:
     installed = _PACKAGE / "assets"
     app = Dash(
         __name__,
-        server=server,
+        server=server,  # type: ignore[arg-type]
         title="imsdash",
         update_title=None,
         url_base_pathname=settings.root,
@@ -44,7 +43,7 @@ def create_app(settings: Serving) -> Site:
         enable_mcp=False,
         add_log_handler=False,
     )
-    app.index_string = re.sub("<html>", '<html lang="en">', app.index_string)
+    app.index_string = app.index_string.replace("<html>", '<html lang="en">')
     app.layout = layout.shell()
     callbacks.register(app, workspace)
     server.register_blueprint(routes.blueprint(workspace), url_prefix=settings.root)

@@ -105,7 +105,7 @@ def _believe_only(proxy: str, server: Flask) -> None:
         environ[_PROXIED] = environ.get("REMOTE_ADDR") == proxy
         return (forwarded if environ[_PROXIED] else direct)(environ, start_response)
 
-    server.wsgi_app = dispatch  # type: ignore[method-assign,assignment]
+    server.wsgi_app = dispatch  # type: ignore[method-assign]
 
 
 def _require_sign_in(server: Flask, settings: Serving, workspace: Workspace, secret: str) -> None:

@@ -240,7 +240,7 @@ def assign(problem: Problem, sums: F64, mass: F64) -> Verdict:
 def converge(problem: Problem, labels: I32) -> Fit:
     """Converge from ``labels`` on all cores, for large problems."""
     sums = problem.rows.sums(labels, problem.k, problem.weight)
-    fit = Fit(labels.copy(), sums, np.bincount(labels, problem.weight, problem.k))
+    fit = Fit(labels.copy(), sums, np.bincount(labels, problem.weight, problem.k).astype(float))
     finish(problem, fit)
     return fit
 

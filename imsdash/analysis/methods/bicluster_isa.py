@@ -32,7 +32,7 @@ def run(task: Task) -> Outcome:
     pixels, peaks = signatures(rows, seeds)
 
     members, kept = pixels > 0, list[int]()
-    for one in np.flatnonzero(members.any(axis=1) & peaks.any(axis=1)):
+    for one in np.flatnonzero(members.any(axis=1) & peaks.any(axis=1)).tolist():
         overlaps = (
             (members[one] & members[other]).sum() / (members[one] | members[other]).sum()
             for other in kept

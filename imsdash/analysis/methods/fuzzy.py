@@ -1,7 +1,7 @@
 """Fuzzy c-means (Bezdek 1981), guarded against its collapse in many dimensions.
 
 With thousands of dimensions all distances are nearly equal, and the textbook fuzziness of 2 draws
-every centre to the overall mean. So by default the fuzziness is lowered until the centres stay apart.
+every centre to the overall mean. So by default it is lowered until the centres stay apart.
 """
 
 import numpy as np

@@ -23,7 +23,8 @@ def _choice(button: Any, text: str) -> html.Div:
 def cluster(visit: Visit) -> list[Any]:
     """Offer all that can be done with one cluster."""
     tissue = visit.view.tissue(visit.display.item)
-    which, own = {"cluster": tissue.number}, not visit.display.model
+    which: dict[str, Any] = {"cluster": tissue.number}
+    own = not visit.display.model
     swatches = [
         html.Button(
             type="submit",

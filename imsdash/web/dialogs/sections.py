@@ -70,7 +70,7 @@ def rename(visit: Visit) -> list[Any]:
     return [html.H2("Rename the section"), form("rename", fields, section=entry.id, was=entry.name)]
 
 
-def _confirm(title: str, text: str, name: str, **which: str) -> list[Any]:
+def _confirm(title: str, text: str, name: str, **which: Any) -> list[Any]:
     buttons = row(link("Keep it", CLOSE), action("Delete for good", name, "button danger", **which))
     return [html.H2(f"Delete {title}?"), note(text, ""), buttons]
 
