@@ -32,11 +32,9 @@ def window(spectra: Spectra, low: float, high: float) -> Window:
 
 
 def calibrant_windows(spectra: Spectra, calibrants: tuple[float, ...]) -> list[Window]:
-    """Look for each calibrant."""
-    return [
-        window(spectra, mz - CALIBRANT_TOLERANCE_DA, mz + CALIBRANT_TOLERANCE_DA)
-        for mz in calibrants
-    ]
+    """Look for each calibrant. A peak exactly at the tolerance is out, however it was rounded."""
+    reach = CALIBRANT_TOLERANCE_DA - 1e-9
+    return [window(spectra, mz - reach, mz + reach) for mz in calibrants]
 
 
 def summary(spectra: Spectra, kind: str) -> F64:

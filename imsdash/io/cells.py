@@ -114,7 +114,7 @@ def _sheets(path: Path) -> Iterator[str]:
                 limits.require(
                     columns * int(corner[2]), limits.TABLE_CELLS // 4, "cells in a sheet"
                 )
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             for name in book.sheet_names:
                 text = io.StringIO()
                 rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)

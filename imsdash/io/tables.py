@@ -22,15 +22,16 @@ _MICROMETRES = {"mm": 1e3, "nm": 1e-3}
 _PIXEL_NAME = "spectrum|spot|spotname|pixel|pixelnames?"
 _SECTION = "section||sample||slide||patient"
 _MZ_NAME = re.compile(
-    r"(?i)(?:m[/._ "
-    r"]?z|mass|x(?=\d+\.))?[\s_:=.]*(\d[\d\s']*(?:[.,]\d+)*(?:e\+?\d+)?)\s*(?:m/?z|da)?"
+    r"(?i)(?:m[/._ ]?z|mass|x(?=\d+\.))?[\s_:=.]*"
+    r"(\d[\d\s']*(?:[.,]\d+)*(?:e\+?\d+)?)\s*(?:m/?z|da)?"
 )
 _EXPECTED = "A table needs the columns x, y, mz and intensity, or x, y and one column for each m/z."
 
 
 def coordinate(axis: str) -> str:
     """Return the pattern of the names that the column for x, y or z goes by."""
-    return f"{axis}||{axis}(pos|position|coord|coordinate|index)?{_UNIT}?|(pos|position|pixel|coord){axis}"
+    named = f"{axis}(pos|position|coord|coordinate|index)?{_UNIT}?"
+    return f"{axis}||{named}|(pos|position|pixel|coord){axis}"
 
 
 def mz_in(name: str) -> float | None:

@@ -73,7 +73,8 @@ def scale_bar(grid: Grid, pixel_um: float | None) -> tuple[float, str]:
 
 def geojson(view: View) -> str:
     """Return clusters and regions in pixels of the slide or, with no stain, of the picture."""
-    to_slide, section = np.linalg.inv(slide_to_section(view.notes.stain)), view.section
+    stain = view.annotations.stain if view.annotations else None
+    to_slide, section = np.linalg.inv(slide_to_section(stain)), view.section
     areas = [(each.name, each.colour, view.pixels_of(each)) for each in view.tissues]
     areas += [(each.name, "#14181f", each.pixels) for each in view.regions.values()]
     return to_geojson(

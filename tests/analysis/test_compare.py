@@ -1,0 +1,70 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from imsdash import ImsdashError, compare, kmeans
+from imsdash.analysis.compare import best_match, differing
+
+A = [1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3]
+B = [1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3]
+
+
+def test_worked_example():
+    expected = [0.288889, 0.801411, 0.772727, 0.470588, 0.333333, 0.208333]
+    assert list(compare(A, B).values()) == pytest.approx(expected, abs=1e-6)
+    assert compare(B, A)["prediction_strength"] == pytest.approx(0.4)
+
+
+@given(st.lists(st.tuples(st.integers(1, 4), st.integers(1, 5)), min_size=3, max_size=40))
+def test_against_pairs_and_scikit_learn(pairs):
+    a, b = np.array(pairs).T
+    found, same_a, same_b = compare(a, b), a[:, None] == a, b[:, None] == b
+    shared = metrics.mutual_info_score
+    assert found["rand"] == pytest.approx(metrics.rand_score(a, b))
+    assert found["adjusted_rand"] == pytest.approx(metrics.adjusted_rand_score(a, b))
+    assert found["prediction_error_loss"] == pytest.approx((same_a != same_b).mean())
+    assert found["variation_of_information"] == pytest.approx(
+        shared(a, a) + shared(b, b) - 2 * shared(a, b), abs=1e-9
+    )
+    sizes = {each: (a == each).sum() for each in set(a)}
+    kept = [
+        (same_b[a == each][:, a == each].sum() - n) / (n * n - n)
+        for each, n in sizes.items()
+        if n > 1
+    ]
+    assert found["prediction_strength"] == pytest.approx(min(kept, default=1))
+    few, many = sorted(([side == each for each in set(side)] for side in (a, b)), key=len)
+    best = max(
+        sum((x & y).sum() / (x | y).sum() for x, y in zip(few, order, strict=False))
+        for order in itertools.permutations(many)
+    )
+    assert found["jaccard"] == pytest.approx(1 - best / len(many))
+
+
+def test_variation_adds_up_for_nested_clusterings():
+    fine = np.random.default_rng(0).integers(1, 5, 500)
+    middle, coarse = np.minimum(fine, 3), np.minimum(fine, 2)
+    steps = [
+        compare(*pair)["variation_of_information"] for pair in ((fine, middle), (middle, coarse))
+    ]
+    assert compare(fine, coarse)["variation_of_information"] == pytest.approx(sum(steps))
+
+
+def test_left_out_pixels_do_not_count():
+    assert compare([*A, 0, 2], [*B, 1, 0]) == compare(A, B)
+    with pytest.raises(ImsdashError, match="No pixel"):
+        compare([0, 1], [1, 0])
+
+
+def test_cluster_zero_of_kmeans_does_count():
+    labels = kmeans([[0], [1], [2], [50], [51]], 2).labels
+    assert compare(labels, [1, 1, 2, 2, 2]) == compare([1, 1, 1, 2, 2], [1, 1, 2, 2, 2])
+
+
+def test_matching():
+    assert np.flatnonzero(differing(np.array(A), np.array(B))).tolist() == [4, 9]
+    assert best_match(np.array(A), np.array(B) == 2) == (2, pytest.approx(4 / 6))

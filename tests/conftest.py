@@ -1,0 +1,85 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import imsdash
+from imsdash.cli import main
+from imsdash.services import imports
+from imsdash.services.library import Library
+from imsdash.serving import Serving
+from imsdash.web import create_app
+from tests.support.sections import SAMPLES
+from tests.support.server import Tab
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return imsdash.demo()
+
+
+@pytest.fixture(scope="session")
+def small():
+    return imsdash.demo(2500, seed=3)
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if not SAMPLES.is_dir():
+        pytest.skip("The public samples are not in ../shared/samples.")
+    return SAMPLES
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command, check its status, and return what it printed: the result or the error."""
+
+    def run(*arguments, status=0):
+        found = main([str(each) for each in arguments])
+        printed = capsys.readouterr()
+        assert found == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def demo_library(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("library")
+    imports.add_demo(Library(folder))
+    return folder
+
+
+@pytest.fixture
+def data_dir(demo_library, tmp_path):
+    """A data directory of the test's own, with the demo in it."""
+    return Path(shutil.copytree(demo_library, tmp_path / "data"))
+
+
+@pytest.fixture
+def make_site(data_dir):
+    sites = []
+
+    def make(**options):
+        sites.append(create_app(Serving(data_dir=str(data_dir), **options)))
+        return sites[-1]
+
+    yield make
+    for site in sites:
+        site.workspace.close()
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()
+
+
+@pytest.fixture
+def tab(site):
+    tab = Tab(site.app.server.test_client())
+    tab.go()
+    return tab
