@@ -1,0 +1,116 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import imsdash
+from imsdash.cli.parser import TOPICS
+from tests.support.sections import ROOT
+
+EXAMPLE = ROOT / "data/synthetic_wide.csv"
+
+
+@pytest.fixture
+def stored(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    imsdash.write(small.section, "a.imsdash")
+    return "a.imsdash"
+
+
+def rows(name):
+    with open(name) as file:  # noqa: PTH123
+        return list(csv.DictReader(file))
+
+
+def test_help_loads_nothing_numerical():
+    command = [sys.executable, "-X", "importtime", "-m", "imsdash", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=ROOT)
+    assert "cluster" in done.stdout
+    assert not any(name in done.stderr for name in ("numpy", "numba", "| dash"))
+
+
+def test_cluster_compare_and_markers_agree_with_python(cli, stored, small):
+    cli("cluster", stored, "--out", "a.csv", "--k", 5, "--transform", "BINARY", "--pca", 6)
+    cli("cluster", stored, "--out", "b.csv")
+    first = imsdash.segment(small.section, imsdash.Recipe(k=5, transform="binary", pca=6))
+    second = imsdash.segment(small.section)
+    found = np.array([[row[name] for name in ("x", "y", "cluster")] for row in rows("a.csv")], int)
+    assert np.array_equal(found, np.c_[small.section.x, small.section.y, first.labels])
+    shuffled = [f"{row['cluster']};{row['y']};{row['x']}\n" for row in rows("b.csv")[::-1]]
+    with open("c.csv", "w") as file:  # noqa: PTH123
+        file.writelines(["Cluster;Y;X\n", *shuffled])
+    assert json.loads(cli("compare", "a.csv", "c.csv", "--json")) == pytest.approx(
+        imsdash.compare(first.labels, second.labels)
+    )
+    cli("markers", stored, "--labels", "c.csv", "--cluster", 4, "--out", "m.csv")
+    expected = imsdash.markers(small.section, second.pixels(4))
+    for name in ("mz", "dipps", "auc", "log2_fold_change"):
+        np.testing.assert_allclose(
+            [float(row[name]) for row in rows("m.csv")], expected[name], atol=1e-6
+        )
+
+
+@pytest.mark.parametrize("topic", TOPICS)
+def test_evidence_is_what_python_gives(cli, stored, small, topic):
+    tumour = small.section.regions[0].pixels
+    np.savetxt(
+        "t.csv",
+        np.c_[small.section.x, small.section.y][tumour.mask],
+        "%d",
+        ",",
+        header="x,y",
+        comments="",
+    )
+    found = json.loads(cli("evidence", stored, "--topic", topic, "--cancer", "t.csv", "--json"))
+    name, expected = dict(imsdash.evidence(small.section, topic, cancer=tumour)).popitem()
+    np.testing.assert_allclose(np.array(found[name], float), np.array(expected, float), atol=1e-5)
+
+
+def test_qc(cli, stored):
+    found = json.loads(cli("qc", stored, "--json"))["calibrants"]
+    assert all(0 < row["cv"]["pic"] < row["cv"]["none"] for row in found)
+    assert "1296.685" in cli("qc", stored)
+
+
+def test_model_gives_classes_and_distances(cli, stored, small):
+    tumour = small.section.regions[0].pixels
+    np.savetxt(
+        "t.csv",
+        np.c_[small.section.x, small.section.y][tumour.mask],
+        "%d",
+        ",",
+        header="x,y",
+        comments="",
+    )
+    cli("cluster", stored, "--out", "a.csv", "--save-model", "m", "--cancer", "t.csv")
+    cli("apply", "m", stored, "--out", "b.csv")
+    found = [float(row["cosine_to_cancer"]) for row in rows("b.csv")]
+    np.testing.assert_allclose(
+        found, imsdash.distance_map(small.section, imsdash.Recipe(), tumour), atol=1e-5
+    )
+    assert json.loads(cli("compare", "a.csv", "b.csv", "--json"))["adjusted_rand"] > 0.999
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["info", "none.imzML"], "none.imzML: There is no such file"),
+        (["cluster", EXAMPLE, "--out", "l.csv", "--k", "1e9"], "from 2 to 20"),
+        (["cluster", EXAMPLE, "--out", EXAMPLE], "also reads or writes"),
+        (["cluster", EXAMPLE, "--out", "no/l.csv"], "folder does not exist"),
+        (["cluster", EXAMPLE, EXAMPLE, "--out", "l.csv"], "given twice"),
+        (["cluster", EXAMPLE], "--out"),
+        (["apply", EXAMPLE, EXAMPLE, "--out", "l.csv"], "not a"),
+        (["compare", EXAMPLE, EXAMPLE], "x, y and cluster"),
+        (["serve", "--user-header", "X-User"], "--trusted-proxy"),
+    ],
+)
+def test_errors_are_one_line_and_write_nothing(cli, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    error = cli(*arguments, status=1)
+    assert message in error
+    assert error.count("\n") == 1
+    assert not list(tmp_path.iterdir())

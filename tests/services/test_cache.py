@@ -1,0 +1,101 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from imsdash import ImsdashError, Recipe, progress
+from imsdash.lazy import cached_property
+from imsdash.services.cache import Cache
+from imsdash.services.jobs import Job, Jobs
+from imsdash.services.memory import Gate
+from imsdash.services.pipeline import Analysis
+from imsdash.web.caching import BudgetCache
+from tests.support.sections import from_matrix
+from tests.support.server import wait_for
+
+
+def test_only_the_changed_stage_is_computed(small):
+    cache = Cache(BudgetCache(1e7))
+
+    def cost(**settings):
+        before = cache.computed
+        Analysis(small.section, Recipe(**settings), cache).segmentation()
+        return cache.computed - before
+
+    assert cost() > 3
+    assert cost(k=5) == 1
+    assert cost(distance="euclidean") == 2
+    assert cost() == cost(k="5") == cost(k=np.int64(5)) == cost(k=5.0, linkage="single") == 0
+
+
+def test_sections_that_differ_in_the_middle_share_nothing():
+    values, cache = np.ones((3000, 2)), Cache(BudgetCache(1e7))
+    for at in (1500, 1501):
+        section = from_matrix(values + 99 * (np.arange(3000) == at)[:, None])
+        labels = Analysis(section, Recipe(k=2, distance="euclidean"), cache).segmentation().labels
+        assert np.flatnonzero(labels == 2).tolist() == [at]
+
+
+def test_equal_requests_compute_once():
+    cache = Cache(BudgetCache(1e6))
+    with ThreadPoolExecutor(8) as pool:
+        found = list(
+            pool.map(lambda _: cache.result("a", lambda: time.sleep(0.05) or {"n": 1}), range(8))
+        )
+    assert (cache.computed, found) == (1, [{"n": 1}] * 8)
+
+
+def test_budgets_hold_and_the_least_used_goes():
+    cache = Cache(BudgetCache(50_000), 50_000)
+    for key in (each for number in range(30) for each in ("kept", str(number))):
+        cache.held(key, lambda: np.zeros(1000))
+        cache.result(key, lambda: {"a": np.zeros(1000)})
+        assert max(cache.held_bytes, cache.backend.entries.currsize) <= 50_000
+    assert cache.computed == 2 * 31
+
+
+def test_work_waits_for_memory_or_is_refused():
+    gate, order = Gate(100), []
+
+    def second():
+        with gate.admitting(60):
+            order.append("second")
+
+    with gate.admitting(60):
+        (thread := threading.Thread(target=second)).start()
+        time.sleep(0.1)
+        order.append("first")
+    thread.join()
+    assert order == ["first", "second"]
+    with pytest.raises(ImsdashError, match="GB of memory"), gate.admitting(101):
+        pass
+
+
+def endless():
+    while True:
+        progress.report("Going")
+        time.sleep(0.001)
+
+
+def test_a_newer_ticket_cancels_only_its_own_channel():
+    jobs = Jobs()
+    old, other = (jobs.follow(channel, 1, "maps", Job(endless)) for channel in "ab")
+    new = jobs.follow("a", 2, "maps", Job(lambda: 7))
+    wait_for(lambda: old.finished.is_set() and new.finished.is_set())
+    assert (old.problem, new.value, other.cancelled) == ("Cancelled.", 7, False)
+    assert jobs.follow("a", 1, "maps", Job(endless)) is None
+    jobs.close()
+
+
+def test_lazy_properties_of_two_objects_run_together():
+    both = threading.Barrier(2, timeout=20)
+
+    class Slow:
+        @cached_property
+        def value(self):
+            return both.wait()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda each: each.value, [Slow(), Slow()])) == [0, 1]
