@@ -7,6 +7,14 @@ import { frame, go, refresh } from "./panels.mjs";
 const made = {}; // by section: the revisions that this tab made
 let queue = Promise.resolve();
 let ticket = 0;
+let pending = 0;
+
+/** Show a waiting pointer until some work is over. */
+export async function busyWith(work) {
+  document.body.dataset.busy = ++pending;
+  await work;
+  if (!--pending) delete document.body.dataset.busy;
+}
 
 export function act(action, values) {
   const question = { action, values, panels: { action: "" }, address: frame.address ?? address() };
@@ -28,6 +36,7 @@ export function act(action, values) {
       resolve();
     });
   }));
+  busyWith(queue);
 }
 
 export function undo() {

@@ -63,17 +63,6 @@ function key(event) {
   if (event.key === "Escape" && (frame.arrows || setting("draw"))) go({ present: "", draw: "" });
 }
 
-// Dash's sliders and lists take no label of their own.
-function labelControls() {
-  const label = () => {
-    for (const box of document.querySelectorAll(".as-slider :is(input, [role=slider]):not([aria-labelledby])")) {
-      box.setAttribute("aria-labelledby", box.closest(".control").getAttribute("aria-labelledby"));
-    }
-  };
-  new MutationObserver(label).observe(document.querySelector("aside"), { childList: true, subtree: true });
-  label();
-}
-
 export function listen() {
   for (const [name, listener] of Object.entries({ click, submit, control, keydown: key })) {
     document.addEventListener(name, listener);
@@ -89,5 +78,4 @@ export function listen() {
     event.preventDefault();
     if (event.dataTransfer.files.length) dropped(event.dataTransfer);
   });
-  labelControls();
 }

@@ -100,7 +100,7 @@ function listen(plot) {
   const place = (event) => [event.xvals?.[0], event.yvals?.[0]];
   plot.node.on("plotly_click", (event) => {
     const { meta } = plot.figure;
-    const [x, y] = meta.box ? place(event) : [event.points[0].x, event.points[0].y];
+    const [x, y] = plot.figure.layout.clickanywhere ? place(event) : [event.points[0].x, event.points[0].y];
     if (x !== undefined) CLICKS[meta.click]?.(x, y, meta);
   });
   if (!plot.figure.meta.box) return;

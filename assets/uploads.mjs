@@ -1,5 +1,5 @@
 // Sends files as one stream in slices. The same files dropped again go on where they stopped.
-import { act } from "./actions.mjs";
+import { act, busyWith } from "./actions.mjs";
 import { say } from "./messages.mjs";
 import { request, SILENT } from "./server.mjs";
 
@@ -55,7 +55,9 @@ async function begin(files, key) {
   return [upload, 0];
 }
 
-async function upload(action, files) {
+const upload = (action, files) => busyWith(send(action, files));
+
+async function send(action, files) {
   if (!files.length) return say("");
   files.sort(([a], [b]) => (a < b ? -1 : 1));
   const [key, stream] = [fingerprint(files), new Blob(files.map(([, file]) => file))];

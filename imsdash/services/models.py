@@ -33,6 +33,9 @@ _LIST_PPM = 100  # how far another file's list of peaks may differ from the one 
 _LEAST_IN_RANGE = 0.8
 _LEAST_SHARED = 0.35
 _COMMON = 0.05
+# In many dimensions another tissue lies only a little farther out than a class's own rim, so a
+# wider margin than this share of the class lets unseen tissue pass.
+_KNOWN = 0.995
 
 
 def fit(
@@ -89,8 +92,8 @@ def _head(analysis: Analysis, labels: U8, cancer: Pixels | None) -> Head:
     distances = space.distances(centroids)
     reach = np.zeros(count)
     for group in np.unique(groups[groups >= 0]):
-        typical, far = np.quantile(distances[groups == group, group], [0.5, 0.99])
-        reach[group] = max(2 * far - typical, 1.25 * far, 1e-3 * distances.mean())
+        own = distances[groups == group, group]
+        reach[group] = np.quantile(own, _KNOWN, method="higher") + 1e-3 * distances.mean()
     components = space.components or Components(np.empty(0), np.empty((0, 0)), np.empty(0))
     marked = compare.best_match(labels, cancer.mask)[0] if cancer else 0
     return Head(centroids, reach, marked, components.mean, components.loadings)

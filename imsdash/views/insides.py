@@ -24,7 +24,7 @@ def method(view: View) -> Figure:
     extras, note = found.extras, " ".join(found.notes[1:])
     if "merges" in extras:
         help_text = (
-            "Branches that join low down are alike. Click a joint to cut the tree just below it, "
+            "Branches that join low down are alike. Click at a height to cut the tree there, "
             "which sets k."
         )
         return Figure(title, help_text, [_dendrogram(view), view.cluster_map("Clusters")], note)

@@ -140,6 +140,7 @@ def chart_plot(part: Chart) -> Plot:
         "xaxis": across | ({"dtick": 1} if part.click == "k" else {}),
         "yaxis": up,
         "shapes": rules,
+        "clickanywhere": part.click == "cut",
         "hoverlabel": {"namelength": 40},
     }
     return {"data": traces, "layout": layout, "meta": {"click": part.click, "cuts": part.cuts}}

@@ -17,8 +17,11 @@ def attributes(**values: Any) -> dict[str, Any]:
 
 def _button(label: Any, kind: str, tip: str | None, pressed: bool | None, **more: Any) -> Any:
     state = None if pressed is None else str(pressed).lower()
-    hidden_name = tip if isinstance(label, str) and len(label) < 3 else None  # a lone symbol
-    details = attributes(title=tip, aria_pressed=state, aria_label=hidden_name) | attributes(**more)
+    # A tip is the better name for a lone symbol, and for one of many buttons with the same word.
+    named_by_tip = tip and isinstance(label, str) and (len(label) < 3 or tip.startswith(label))
+    details = attributes(
+        title=tip, aria_pressed=state, aria_label=tip if named_by_tip else None
+    ) | attributes(**more)
     return html.Button(label, type="button", className=kind, **details)
 
 

@@ -91,7 +91,7 @@ def test_model_gives_classes_and_distances(cli, stored, small):
     np.testing.assert_allclose(
         found, imsdash.distance_map(small.section, imsdash.Recipe(), tumour), atol=1e-5
     )
-    assert json.loads(cli("compare", "a.csv", "b.csv", "--json"))["adjusted_rand"] > 0.999
+    assert json.loads(cli("compare", "a.csv", "b.csv", "--json"))["adjusted_rand"] > 0.99
 
 
 @pytest.mark.parametrize(

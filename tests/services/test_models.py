@@ -40,7 +40,7 @@ def test_a_model_from_two_patients_serves_the_third(patients, tmp_path, settings
         np.mean(
             imsdash.apply(model, both).labels == imsdash.segment(both, Recipe(**settings)).labels
         )
-        > 0.995
+        > 0.99
     )
 
 

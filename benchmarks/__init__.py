@@ -1,0 +1,1 @@
+"""Ratios against peers, measured in one run. docs/performance.md has the figures."""

@@ -1,0 +1,84 @@
+"""Twenty users at once on loopback, and cached views beside a very large clustering."""
+
+import random
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from benchmarks.measure import heading, ratio, row, seconds, timed
+from benchmarks.scale import stored
+from imsdash.recipe import Recipe
+from tests.support.server import Server, Tab, pictures
+
+CONTROLS = {name: list(Recipe.options()[name].choices) for name in ("normalisation", "transform")}
+CONTROLS |= {"distance": ["euclidean", "cosine"], "k": range(2, 9), "pca": [0, 10]}
+
+
+def user(url, seed, until):
+    """Change a control about once a second. Return each address with its maps and its wait."""
+    rng, tab, seen = random.Random(seed), Tab(root=url), []
+    tab.go()
+    while time.monotonic() < until:
+        name = rng.choice(list(CONTROLS))
+        wait, frame = timed(lambda name=name: tab.go(**{name: rng.choice(CONTROLS[name])}))
+        seen.append((dict(tab.query), frame["problem"], hash(tuple(pictures(frame))), wait))
+        tab.once("matrix")
+        time.sleep(rng.uniform(0.5, 1.5))
+    return seen
+
+
+def run(folder):
+    with Server(folder / "data", "--cache", 1000) as server, ThreadPoolExecutor(20) as pool:
+        until, memory = time.monotonic() + 120, []
+        users = [pool.submit(user, server.url, seed, until) for seed in range(20)]
+        for _ in range(4):
+            time.sleep(30)
+            memory.append(f"{psutil.Process(server.process.pid).memory_info().rss / 1e9:.2f}")
+        seen = [each for future in users for each in future.result()]
+    with Server(folder / "data") as server:  # each answer is checked on a fresh, quiet server
+        tab = Tab(root=server.url)
+        wrong = sum(
+            hash(tuple(pictures(tab.go(whole=True, **query)))) != maps for query, _, maps, _ in seen
+        )
+    waits = statistics.quantiles([each[3] for each in seen], n=20)
+    heading(
+        "Changes", "Errors", "Wrong maps", "Median wait", "95%", "GB after 30, 60, 90 and 120 s"
+    )
+    row(
+        len(seen),
+        sum(bool(each[1]) for each in seen),
+        wrong,
+        seconds(waits[9]),
+        seconds(waits[18]),
+        ", ".join(memory),
+    )
+
+    with (
+        Server(folder / "data", stored(folder, 1_000_000, 751)) as server,
+        ThreadPoolExecutor() as pool,
+    ):
+        quiet, heavy = Tab(root=server.url), Tab(root=server.url)
+        quiet.go(
+            **next(iter(quiet.go(page="sections")["links"]["section"].values())) | {"page": ""}
+        )
+
+        def cached():
+            time.sleep(0.05)
+            return timed(quiet.go)[0]
+
+        idle, busy = statistics.median(cached() for _ in range(50)), []
+        work = pool.submit(
+            lambda: (heavy.go(), heavy.go(k=9, transform="binary"), heavy.ask("matrix"))
+        )
+        while not work.done():
+            busy.append(cached())
+    heading("A cached view, idle", "Beside a million pixels", "Ratio", "95%")
+    middle = statistics.median(busy)
+    row(
+        seconds(idle),
+        seconds(middle),
+        ratio(middle, idle),
+        seconds(statistics.quantiles(busy, n=20)[18]),
+    )

@@ -1,0 +1,84 @@
+"""From a click to painted maps in Chromium."""
+
+import statistics
+import threading
+
+import waitress
+from dash import Dash, Input, Output, dcc, html
+from sklearn.cluster import KMeans
+
+import imsdash
+from benchmarks.measure import heading, row, seconds, timed
+from tests.support.browser import Screen, chromium
+from tests.support.sections import features
+from tests.support.server import Server, Tab, free_port
+
+# The clock stops two animation frames after everything watched has changed and been decoded.
+CLICK = """async ([control, value, watched]) => {
+    const all = () => [...document.querySelectorAll(watched)];
+    const state = () => all().map((each) => each.href?.baseVal ?? each.textContent);
+    const before = state(), start = performance.now();
+    const changed = new Promise((resolve) => new MutationObserver((_, observer) => {
+        if (state().every((each, at) => each !== before[at])) resolve(observer.disconnect());
+    }).observe(document.body, {subtree: true, childList: true, attributes: true, characterData: true}));
+    document.querySelector(`#${control} input[value=${value}]`).click();
+    await changed;
+    await Promise.all(all().map((each) => each.decode?.()));
+    await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+    return (performance.now() - start) / 1000;
+}"""
+
+
+def click(screen, transform):
+    time = screen.page.evaluate(CLICK, ["set-transform", transform, ".maps image"])
+    screen.settle().page.wait_for_timeout(200)
+    return time
+
+
+def empty_callback(browser):
+    """Time a Dash app that has one control and echoes it."""
+    app, port = Dash(__name__), free_port()
+    app.layout = html.Div([dcc.RadioItems(["a", "b"], "a", id="in"), html.P(id="out")])
+    app.callback(Output("out", "children"), Input("in", "value"))(lambda value: value)
+    server = waitress.create_server(app.server, host="127.0.0.1", port=port)
+    threading.Thread(target=server.run, daemon=True).start()
+    page = Screen(browser, f"http://127.0.0.1:{port}/").page
+    page.locator("#out", has_text="a").wait_for()
+    times = [
+        page.wait_for_timeout(200) or page.evaluate(CLICK, ["in", each, "#out"])
+        for each in "ba" * 10
+    ]
+    page.close()
+    return statistics.median(times)
+
+
+def run(folder):
+    matrix = features(imsdash.demo().section)
+    fit = timed(lambda: KMeans(4, n_init=10, random_state=0).fit(matrix), 5)[0]
+    cold, cached, matrices = [], [], []
+    with chromium() as browser:
+        for _ in range(5):
+            with Server(folder) as server:
+                tab = Tab(root=server.url)
+                tab.go()
+                matrices.append(timed(lambda tab=tab: tab.ask("matrix"))[0])
+            with Server(folder) as server:  # with the matrix emptied, nothing is computed ahead
+                hidden = "|".join(
+                    f"{data}, {distance}"
+                    for data in ("raw", "PIC", "log", "log-PIC", "binary")
+                    for distance in ("Euclidean", "cosine")
+                )
+                screen = Screen(browser, f"{server.url}?hidden={hidden}").settle()
+                cold.append(click(screen, "binary"))
+                screen.click("Restore removed")
+                cached += [click(screen, each) for each in ("log", "binary") * 2]
+                screen.page.close()
+        empty = empty_callback(browser)
+    heading("On the demo", "Median", "Yardstick", "Share of it")
+    for name, times, (label, yardstick) in (
+        ("Click to three painted maps, not cached", cold, ("one scikit-learn fit", fit)),
+        ("The same, cached", cached, ("an empty Dash callback", empty)),
+        ("The default matrix, from cold", matrices, ("one scikit-learn fit", fit)),
+    ):
+        time = statistics.median(times)
+        row(name, seconds(time), f"{label}, {seconds(yardstick)}", f"{time / yardstick:.2f}")
