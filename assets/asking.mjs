@@ -23,6 +23,8 @@ export function ask(line, question, hear) {
   send(line);
 }
 
+export const abandon = (line) => open.delete(line);
+
 export function cancel(line, panel) {
   if (open.has(line)) open.get(line).question.cancel = panel;
 }

@@ -55,6 +55,11 @@ function control({ detail: triggered }) {
   }
 }
 
+// Dash reports a click on a radio button only some frames later.
+function radio({ target: { type, name, value } }) {
+  if (type === "radio") control({ detail: [{ prop_id: name, value }] });
+}
+
 function key(event) {
   if (event.target.closest("input, select")) return;
   if (event.key === "z" && (event.ctrlKey || event.metaKey)) undo();
@@ -67,6 +72,7 @@ export function listen() {
   for (const [name, listener] of Object.entries({ click, submit, control, keydown: key })) {
     document.addEventListener(name, listener);
   }
+  document.addEventListener("click", radio, { capture: true });
   addEventListener("popstate", () => refresh());
   document.addEventListener("fullscreenchange", () => {
     if (!document.fullscreenElement && frame.arrows) go({ present: "" });

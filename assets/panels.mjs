@@ -1,12 +1,14 @@
 // Keeps the page in step with the address: first the frame, then the panels that it names.
 import { address, amend, move, setting } from "./address.mjs";
-import { ask } from "./asking.mjs";
+import { abandon, ask } from "./asking.mjs";
 import { rehome } from "./messages.mjs";
 import { showPictures } from "./plots.mjs";
 
 const AGAIN_MS = 400;
+const REMEMBERED = 16;
 const EMPTY = `<div class="content"></div><div class="row status"><span></span>
   <progress aria-label="Progress"></progress><button class="button" data-command="cancel">Cancel</button></div>`;
+const recent = new Map(); // the frames of the latest views
 const have = {}; // a hash of what each panel shows
 const known = {}; // the properties last given to each component, as JSON
 export const frame = { links: {}, address: null, revision: null, arrows: null };
@@ -23,7 +25,32 @@ export function refresh({ previous = null, quiet = false } = {}) {
   ticket += 1;
   for (const each of quiet ? [] : document.querySelectorAll(".panel[data-shown]")) each.dataset.stale ??= "";
   if (!setting("dialog")) showDialog(false);
-  askFor(["frame"], previous);
+  const earlier = recent.get(viewKey());
+  const usable = earlier && earlier.have !== have.frame && document.body.dataset.page === "explore";
+  if (!usable) return askFor(["frame"], previous);
+  // A view that was seen lately is shown at once. The server's answer still has the last word.
+  const asked = ticket;
+  abandon("view");
+  fill(panel("frame"), earlier.html);
+  showPictures(panel("frame"));
+  have.frame = earlier.have;
+  frame.address = earlier.address;
+  afterPaint(() => asked === ticket && askFor(["frame"], previous));
+}
+
+const afterPaint = (work) => requestAnimationFrame(() => setTimeout(work));
+
+function viewKey() {
+  const query = new URLSearchParams(address());
+  for (const name of ["zoom", "colours", "dialog", "item"]) query.delete(name);
+  query.sort();
+  return String(query);
+}
+
+function remember({ html, have }) {
+  recent.delete(viewKey());
+  recent.set(viewKey(), { html, have, address: address() });
+  if (recent.size > REMEMBERED) recent.delete(recent.keys().next().value);
 }
 
 /** Note a value that the user set, and tell whether it is news. */
@@ -92,6 +119,7 @@ function showFrame(answer) {
   frame.links = answer.links ?? frame.links;
   if (!answer.done) return;
   const names = answer.problem ? [] : answer.panels;
+  if (answer.html && !answer.problem && answer.page === "explore") remember(answer);
   Object.assign(frame, { address: address(), revision: answer.revision, arrows: answer.arrows });
   document.body.toggleAttribute("data-failed", Boolean(answer.problem));
   document.body.toggleAttribute("data-present", Boolean(answer.arrows));
@@ -104,7 +132,7 @@ function showFrame(answer) {
   }
   // The maps are painted before anything else starts to compete for the machine.
   const asked = ticket;
-  requestAnimationFrame(() => setTimeout(() => asked === ticket && askFor(names)));
+  afterPaint(() => asked === ticket && askFor(names));
 }
 
 function setProps(all) {

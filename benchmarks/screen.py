@@ -55,7 +55,7 @@ def empty_callback(browser):
 def run(folder):
     matrix = features(imsdash.demo().section)
     fit = timed(lambda: KMeans(4, n_init=10, random_state=0).fit(matrix), 5)[0]
-    cold, cached, matrices = [], [], []
+    cold, cached, again, matrices = [], [], [], []
     with chromium() as browser:
         for _ in range(5):
             with Server(folder) as server:
@@ -71,13 +71,16 @@ def run(folder):
                 screen = Screen(browser, f"{server.url}?hidden={hidden}").settle()
                 cold.append(click(screen, "binary"))
                 screen.click("Restore removed")
-                cached += [click(screen, each) for each in ("log", "binary") * 2]
+                cached += [click(screen, each) for each in ("log", "none")]
+                click(screen, "log")
+                again += [click(screen, each) for each in ("binary", "none", "log")]
                 screen.page.close()
         empty = empty_callback(browser)
     heading("On the demo", "Median", "Yardstick", "Share of it")
     for name, times, (label, yardstick) in (
         ("Click to three painted maps, not cached", cold, ("one scikit-learn fit", fit)),
-        ("The same, cached", cached, ("an empty Dash callback", empty)),
+        ("The same, cached on the server", cached, ("an empty Dash callback", empty)),
+        ("The same, going back to a setting", again, ("an empty Dash callback", empty)),
         ("The default matrix, from cold", matrices, ("one scikit-learn fit", fit)),
     ):
         time = statistics.median(times)

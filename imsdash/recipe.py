@@ -65,6 +65,8 @@ DISTANCES = {
     "chebyshev": "Chebyshev",
     "minkowski": "Lp",
 }
+MAIN = ("normalisation", "transform", "distance", "k")
+"""The settings that addresses and commands spell out, even at their defaults."""
 ANGLES = ("cosine", "pearson")
 WITHOUT_MEANS = ("manhattan", "chebyshev", "minkowski")
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import sparse
 
 from imsdash import limits
 from imsdash.analysis.peaks import CALIBRANT_TOLERANCE_DA
@@ -115,7 +115,7 @@ def _histogram(spectra: Spectra, step: float, *, log: bool, margin: int) -> tupl
 def _by_width(spectra: Spectra, width: float, deviation: float) -> tuple[Bins, float]:
     reach = _reach(width, deviation)
     first, (count, total), merged = _histogram(spectra, width, log=False, margin=reach)
-    used = np.flatnonzero(ndimage.maximum_filter1d(count > 0, 2 * reach + 1))
+    used = np.flatnonzero(np.convolve(count, np.ones(2 * reach + 1), "same"))
     low, high = (first + used - _NUDGE) * width, (first + used + 1 - _NUDGE) * width
     mz = (low + high) / 2 if deviation else total[used] / count[used]
     return Bins(low, high, mz, "Da", width, deviation), merged

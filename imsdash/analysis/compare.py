@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # loads scipy.optimize, which is slow to import, only when it is used
 
 from imsdash.arrays import F64, I64, Array, Indices, Mask
 from imsdash.errors import ImsdashError
@@ -77,7 +77,7 @@ def measures(counts: I64) -> dict[str, float]:
     total, rows, columns = table.sum(), table.sum(axis=1), table.sum(axis=0)
 
     overlap = jaccard(table)
-    matched = overlap[linear_sum_assignment(overlap, maximize=True)].sum()
+    matched = overlap[scipy.optimize.linear_sum_assignment(overlap, maximize=True)].sum()
     pairs, both = _pairs(total), _pairs(table).sum()
     in_first, in_second = _pairs(rows).sum(), _pairs(columns).sum()
     disagreeing = in_first + in_second - 2 * both
@@ -127,7 +127,7 @@ def best_match(labels: Array, chosen: Mask) -> tuple[int, float]:
 def differing(first: Array, second: Array) -> Mask:
     """Return the pixels, clustered in both, that lie outside the best pairing of clusters."""
     overlap = jaccard(contingency(first, second)[1:, 1:])
-    rows, columns = linear_sum_assignment(overlap, maximize=True)
+    rows, columns = scipy.optimize.linear_sum_assignment(overlap, maximize=True)
     partner = np.zeros(len(overlap) + 1, second.dtype)
     partner[rows + 1] = columns + 1
     differs: Mask = (first > 0) & (second > 0) & (partner[first] != second)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pywt
-from scipy import ndimage
+import scipy
 
 from imsdash.analysis import peaks
 from imsdash.arrays import F32, F64, I64, Array, frozen
@@ -75,7 +75,7 @@ def picker(examples: list[Array], reading: Reading) -> Picker:
 
 def _tall_peak_widths(intensity: Array) -> list[int]:
     span = max(len(intensity) // 20, SHORTEST)
-    height = intensity - ndimage.grey_opening(intensity, span)
+    height = intensity - scipy.ndimage.grey_opening(intensity, span)
     widths = []
     for part in sorted(np.array_split(height, max(len(height) // span, 1)), key=np.max)[-3:]:
         top, floor = part.argmax(), np.median(part)

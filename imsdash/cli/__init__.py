@@ -1,9 +1,11 @@
 """The command line. Parsing loads nothing numerical; each command imports what it needs."""
 
+import gc
 import sys
 import time
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from imsdash import progress
 from imsdash.cli.parser import build_parser
@@ -24,12 +26,22 @@ class _Ticker:
             print(f"{step}: {share:.0%}", file=sys.stderr, flush=True)
 
 
+def _imported(name: str) -> ModuleType:
+    """Import without the garbage collector, whose sweeps over the libraries cost half a second."""
+    if name not in sys.modules:
+        gc.disable()
+        import_module(name)
+        gc.freeze()
+        gc.enable()
+    return sys.modules[name]
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     try:
         arguments = build_parser().parse_args(argv)
         module, _, function = arguments.run.partition(".")
-        command = getattr(import_module(f"imsdash.cli.{module}"), function)
+        command = getattr(_imported(f"imsdash.cli.{module}"), function)
         with progress.listening(_Ticker()):
             return int(command(arguments) or 0)
     except ImsdashError as error:

@@ -9,7 +9,7 @@ import polars as pl
 from imsdash.io import model_file
 from imsdash.io.labels import position_frame
 from imsdash.options import as_text, flag
-from imsdash.recipe import DISTANCES, METHODS, NORMALISATIONS, Recipe
+from imsdash.recipe import DISTANCES, MAIN, METHODS, NORMALISATIONS, Recipe
 from imsdash.section import Pixels, Section
 from imsdash.services.models import Applied
 from imsdash.views.view import View
@@ -40,11 +40,10 @@ def rerun(view: View) -> Rerun:
         files[MODEL_FILE] = model_file.to_bytes(view.analysis.model)
     else:
         words = ["imsdash", "cluster", *inputs]
-        always = ("normalisation", "transform", "distance", "k", "seed")
         for name, value in view.recipe.effective().items():
             if Recipe.options()[name].pixels:
                 options[name] = [_pixel_file(each, view.section, files) for each in value]
-            elif name in always or value != Recipe.defaults()[name]:
+            elif name in (*MAIN, "seed") or value != Recipe.defaults()[name]:
                 options[name] = [as_text(value)]
     words += [
         word for name, texts in options.items() for text in texts for word in (flag(name), text)

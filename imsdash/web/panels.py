@@ -13,6 +13,7 @@ import xxhash
 from dash import html
 
 from imsdash.lazy import cached_property
+from imsdash.recipe import MAIN
 from imsdash.views import catalogue, comparison, explore
 from imsdash.views.display import PAGES, TOPICS, items
 from imsdash.views.view import View
@@ -109,7 +110,8 @@ def _frame(visit: Visit) -> Iterator[Shown]:
     controls.props["synthetic"] = {"hidden": not view.section.synthetic}
     state |= {"revision": view.notes.revision} | _presentation(view, controls)
     yield Shown(None, orjson.loads(orjson.dumps(state)))
-    state["patch"] = patch | {"colours": view.colours_text()}
+    spelled = {} if display.model else {name: str(getattr(view.recipe, name)) for name in MAIN}
+    state["patch"] = patch | spelled | {"colours": view.colours_text()}
     if display.page == "markers":
         controls.list_groups(view)
     if display.page != "explore":

@@ -106,6 +106,12 @@ def contenders(full: Level, rng: np.random.Generator) -> list[I32]:
             return [fit.labels for fit in fits]
 
 
+def quick_labels(small: Level, rng: np.random.Generator) -> I32:
+    """Return the best optimum of one sample, for problems too easy to need a race."""
+    best = _explore(small, _SEARCH_ROWS, rng)[0]
+    return lloyd.descend(small.problem(1e-3), best.sums, best.mass).labels
+
+
 def _search(whole: Level, size: int, rng: np.random.Generator) -> list[Fit]:
     explore, streams, half = partial(_explore, whole, size), rng.spawn(_SAMPLES), _SAMPLES // 2
     fits = [fit for found in threads.each(explore, streams[:half]) for fit in found]
