@@ -5,9 +5,18 @@ let last = { names: "", at: 0 };
 export const address = () => location.search.slice(1);
 export const setting = (name) => new URLSearchParams(location.search).get(name) ?? "";
 
-function changed({ whole, ...changes }) {
-  const query = new URLSearchParams(whole ? "" : location.search);
+/** Keep the view, so that marks and names are still there after a look at another section. */
+export function keepForSection() {
+  const query = new URLSearchParams(location.search);
+  for (const name of ["page", "dialog", "item", "draw", "present", "model"]) query.delete(name);
+  if (!setting("model")) sessionStorage.setItem(`view-${setting("section")}`, query);
+}
+
+function changed({ whole, resume, ...changes }) {
+  const earlier = resume && sessionStorage.getItem(`view-${changes.section}`);
+  const query = new URLSearchParams(earlier || (whole ? "" : location.search));
   for (const [name, value] of Object.entries(changes)) {
+    if (earlier && name === "cancer") continue; // the user's own mark wins over the starting one
     if (value === "" || value === null) query.delete(name);
     else query.set(name, value);
   }

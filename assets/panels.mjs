@@ -1,5 +1,5 @@
 // Keeps the page in step with the address: first the frame, then the panels that it names.
-import { address, amend, move, setting } from "./address.mjs";
+import { address, amend, keepForSection, move, setting } from "./address.mjs";
 import { abandon, ask } from "./asking.mjs";
 import { rehome } from "./messages.mjs";
 import { showPictures } from "./plots.mjs";
@@ -119,6 +119,7 @@ function showFrame(answer) {
   frame.links = answer.links ?? frame.links;
   if (!answer.done) return;
   const names = answer.problem ? [] : answer.panels;
+  if (!answer.problem && answer.page !== "sections") keepForSection();
   if (answer.html && !answer.problem && answer.page === "explore") remember(answer);
   Object.assign(frame, { address: address(), revision: answer.revision, arrows: answer.arrows });
   document.body.toggleAttribute("data-failed", Boolean(answer.problem));

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from imsdash import limits, progress
 from imsdash.analysis import profile
 from imsdash.arrays import F64, Mask
+from imsdash.compute import threads
 from imsdash.errors import ImsdashError, counted
 from imsdash.grid import Grid
 from imsdash.io import open_scan, stored
@@ -133,7 +135,7 @@ class Import:
         if self.reading.smoother != "wavelet":
             return curves
         parts = np.split(curves.intensity, curves.offsets[1:-1])
-        parts = [profile.wavelet_denoised(part, self.picker.width) for part in parts]
+        parts = threads.each(partial(profile.wavelet_denoised, width=self.picker.width), parts)
         return Spectra.of(curves.offsets, curves.mz, np.concatenate(parts))
 
     def peaks_of(self, curves: Spectra) -> Spectra:

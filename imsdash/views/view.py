@@ -84,6 +84,14 @@ class View:
         return self.marked
 
     @cached_property
+    def marked_regions(self) -> set[str]:
+        """The keys of the regions that together are the cancer mark, if any are."""
+        if (mark := self.cancer) is None:
+            return set()
+        inside = {key: each.pixels for key, each in self.regions.items() if mark.mask[each.pixels.mask].all()}
+        return set(inside) if inside and Pixels.union(inside.values()) == mark else set()
+
+    @cached_property
     def named(self) -> list[Label]:
         """The names and colours that the user has given."""
         return tissues.parse_labels(self.display.labels, lambda each: self.notes.pixels(each))

@@ -120,7 +120,8 @@ class Controls:
         if "." in current:
             titles[current] = f"{current.count('.') + 1} sections together"
         self._put("section", current, titles)
-        kept = {name: self.visit.query.get(name, "") for name in ("page", "model")}
+        page, model = (self.visit.query.get(name, "") for name in ("page", "model"))
+        kept = {"page": "" if page == "sections" else page, "model": model, "resume": not model}
         self.links["section"] = {entry.id: whole(starting(entry) | kept) for entry in entries}
 
     def _settings(self) -> None:

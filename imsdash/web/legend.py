@@ -149,7 +149,7 @@ def _regions(view: View) -> list[Any]:
         rows.append(
             html.Tr(
                 [
-                    _star(each.name, marked=each.pixels == view.cancer, region=key),
+                    _star(each.name, marked=key in view.marked_regions, region=key),
                     html.Th(link(each.name, edit, "name"), scope="row"),
                     *_size(len(each.pixels), view),
                     html.Td(

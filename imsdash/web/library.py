@@ -8,7 +8,7 @@ from imsdash.errors import counted
 from imsdash.services.imports import Pending
 from imsdash.services.library import Entry
 from imsdash.views.findings import findings
-from imsdash.web.visit import Visit, starting, whole
+from imsdash.web.visit import Visit, resuming, whole
 from imsdash.web.widgets import action, attributes, chooser, command, download, link, note, row
 
 _FORMATS = (
@@ -105,7 +105,7 @@ def _card(entry: Entry, chosen: list[str]) -> html.Div:
         link("Delete", {"dialog": "delete", "item": entry.id}, "text"),
     )
     opener = link(
-        [image, html.B(entry.title)], whole(starting(entry)), "thumbnail", f"Open {entry.title}"
+        [image, html.B(entry.title)], resuming(entry), "thumbnail", f"Open {entry.title}"
     )
     return html.Div([opener, note(about), buttons], className="card")
 

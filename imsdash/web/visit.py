@@ -26,6 +26,11 @@ def starting(entry: Entry) -> dict[str, str]:
     return {"section": entry.id} | settings
 
 
+def resuming(entry: Entry) -> dict[str, Any]:
+    """Return the link that opens a section as this tab last had it, or else as it starts."""
+    return whole(starting(entry)) | {"resume": True}
+
+
 def whole(query: Mapping[str, Any]) -> dict[str, Any]:
     """Return a link that replaces the address, rather than changing parts of it."""
     return {"whole": True, **query}

@@ -161,6 +161,7 @@ def test_upload_in_slices_resumes_after_a_reload(screen, tmp_path):
         "request",
         lambda each: each.method == "PUT" and offsets.append(int(each.url.split("=")[1]) >> 23),
     )
+    screen.choose("transform", "Binary")
     screen.click("Sections")
     page.route("**offset=16777216", lambda _: None)
     with page.expect_request("**offset=16777216"), page.expect_file_chooser() as chooser:
@@ -177,7 +178,7 @@ def test_upload_in_slices_resumes_after_a_reload(screen, tmp_path):
     screen.click("Looks right: open it")
     assert screen.text(".scale") == "200 µm"
     screen.choose("section", "Synthetic ovarian demo")
-    assert len(screen.maps()) == 3
+    assert (len(screen.maps()), screen.query["transform"]) == (3, "binary")
 
 
 def test_a_dropped_file_is_imported(screen):

@@ -181,3 +181,15 @@ def test_saved_analysis_keeps_regions_as_they_were(site, tab, make_site):
         True,
         True,
     )
+
+
+def test_several_regions_can_be_the_mark(site, tab):
+    tab.go(draw="new")
+    tab.act("draw", path="M59.5,99.5L69.5,99.5L69.5,104.5L59.5,104.5Z")
+    tumour, drawn = open_view(site.workspace, tab.query).regions.items()
+    tab.act("mark", region=drawn[0])
+    both = tumour[1].pixels.mask | drawn[1].pixels.mask
+    assert len(drawn[1].pixels) == 50
+    assert np.array_equal(open_view(site.workspace, tab.query).cancer.mask, both)
+    tab.act("mark", region=tumour[0])
+    assert open_view(site.workspace, tab.query).cancer == drawn[1].pixels

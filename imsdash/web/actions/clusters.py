@@ -19,16 +19,20 @@ def _pixels(visit: Visit, cluster: str, region: str) -> Pixels:
 
 
 def mark(visit: Visit, cluster: str = "", region: str = "", point: str = "") -> dict[str, Any]:
-    """Mark as cancer a cluster, a region or the cluster at a point. A star can also unmark."""
+    """Mark as cancer a cluster, the cluster at a point, or one more region. A star also unmarks."""
     view = visit.view
-    if place := stains.point(point):
+    if region:
+        sets = [visit.notes.region(key).pixels for key in view.marked_regions ^ {region}]
+    elif place := stains.point(point):
         pixel = view.section.grid.pixel_at(*map(round, place))
         if pixel is None or not view.labels[pixel]:
             return {}
-        cluster = str(view.tissues[view.labels[pixel] - 1].number)
-    pixels = _pixels(visit, cluster, region)
-    again = not place and (pixels == view.cancer if region else view.tissue(cluster).cancer)
-    return {"go": {"cancer": "none" if again else pixels.id, "target": ""}}
+        sets = [view.pixels_of(view.tissues[view.labels[pixel] - 1])]
+    else:
+        tissue = view.tissue(cluster)
+        sets = [] if tissue.cancer else [view.pixels_of(tissue)]
+    marked = visit.notes.put_pixels(Pixels.union(sets)) if sets else "none"
+    return {"go": {"cancer": marked, "target": ""}}
 
 
 def name_cluster(visit: Visit, cluster: str, name: str, colour: str = "") -> dict[str, Any]:
