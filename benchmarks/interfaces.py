@@ -1,4 +1,4 @@
-"""Each feature through the browser, the command line and Python, at the usual size and ten times it."""
+"""Each feature through the browser, the command line and Python, at two sizes."""
 
 from functools import partial
 

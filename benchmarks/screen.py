@@ -18,9 +18,10 @@ CLICK = """async ([control, value, watched]) => {
     const all = () => [...document.querySelectorAll(watched)];
     const state = () => all().map((each) => each.href?.baseVal ?? each.textContent);
     const before = state(), start = performance.now();
+    const what = {subtree: true, childList: true, attributes: true, characterData: true};
     const changed = new Promise((resolve) => new MutationObserver((_, observer) => {
         if (state().every((each, at) => each !== before[at])) resolve(observer.disconnect());
-    }).observe(document.body, {subtree: true, childList: true, attributes: true, characterData: true}));
+    }).observe(document.body, what));
     document.querySelector(`#${control} input[value=${value}]`).click();
     await changed;
     await Promise.all(all().map((each) => each.decode?.()));

@@ -16,7 +16,9 @@ def keep(screen: Screen, name: str, selector: str = "body") -> None:
     screen.page.evaluate("document.activeElement.blur()")
     screen.page.wait_for_timeout(500)
     image = Image.open(io.BytesIO(screen.page.locator(selector).screenshot()))
-    image = image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE, 20, dither=Image.Dither.NONE)
+    image = image.convert("RGB").quantize(
+        256, Image.Quantize.FASTOCTREE, 20, dither=Image.Dither.NONE
+    )
     image.save(ROOT / f"docs/images/{name}.png", optimize=True)
 
 

@@ -88,7 +88,11 @@ class View:
         """The keys of the regions that together are the cancer mark, if any are."""
         if (mark := self.cancer) is None:
             return set()
-        inside = {key: each.pixels for key, each in self.regions.items() if mark.mask[each.pixels.mask].all()}
+        inside = {
+            key: each.pixels
+            for key, each in self.regions.items()
+            if mark.mask[each.pixels.mask].all()
+        }
         return set(inside) if inside and Pixels.union(inside.values()) == mark else set()
 
     @cached_property

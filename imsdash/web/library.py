@@ -104,9 +104,7 @@ def _card(entry: Entry, chosen: list[str]) -> html.Div:
         link("Details", {"dialog": "section", "item": entry.id}, "text"),
         link("Delete", {"dialog": "delete", "item": entry.id}, "text"),
     )
-    opener = link(
-        [image, html.B(entry.title)], resuming(entry), "thumbnail", f"Open {entry.title}"
-    )
+    opener = link([image, html.B(entry.title)], resuming(entry), "thumbnail", f"Open {entry.title}")
     return html.Div([opener, note(about), buttons], className="card")
 
 

@@ -27,8 +27,8 @@ def test_each_control_a_mark_a_cell_and_a_reload(screen, demo):
     assert "Synthetic data" in screen.text("header")
     seen = [screen.maps()]
     steps = [
-        ("normalisation", "PIC"), ("transform", "None"), ("distance", "Euclidean"), ("transform", "Binary"),
-        ("pca_use", "Signs"), ("pca_use", "Components"),
+        ("normalisation", "PIC"), ("transform", "None"), ("distance", "Euclidean"),
+        ("transform", "Binary"), ("pca_use", "Signs"), ("pca_use", "Components"),
     ]  # fmt: skip
     for step in steps:
         screen.choose(*step)

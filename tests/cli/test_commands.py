@@ -20,6 +20,21 @@ def stored(small, tmp_path, monkeypatch):
     return "a.imsdash"
 
 
+@pytest.fixture
+def tumour(stored, small):
+    """The marked pixels, also written to t.csv."""
+    tumour = small.section.regions[0].pixels
+    np.savetxt(
+        "t.csv",
+        np.c_[small.section.x, small.section.y][tumour.mask],
+        "%d",
+        ",",
+        header="x,y",
+        comments="",
+    )
+    return tumour
+
+
 def rows(name):
     with open(name) as file:  # noqa: PTH123
         return list(csv.DictReader(file))
@@ -54,16 +69,7 @@ def test_cluster_compare_and_markers_agree_with_python(cli, stored, small):
 
 
 @pytest.mark.parametrize("topic", TOPICS)
-def test_evidence_is_what_python_gives(cli, stored, small, topic):
-    tumour = small.section.regions[0].pixels
-    np.savetxt(
-        "t.csv",
-        np.c_[small.section.x, small.section.y][tumour.mask],
-        "%d",
-        ",",
-        header="x,y",
-        comments="",
-    )
+def test_evidence_is_what_python_gives(cli, stored, small, tumour, topic):
     found = json.loads(cli("evidence", stored, "--topic", topic, "--cancer", "t.csv", "--json"))
     name, expected = dict(imsdash.evidence(small.section, topic, cancer=tumour)).popitem()
     np.testing.assert_allclose(np.array(found[name], float), np.array(expected, float), atol=1e-5)
@@ -75,16 +81,7 @@ def test_qc(cli, stored):
     assert "1296.685" in cli("qc", stored)
 
 
-def test_model_gives_classes_and_distances(cli, stored, small):
-    tumour = small.section.regions[0].pixels
-    np.savetxt(
-        "t.csv",
-        np.c_[small.section.x, small.section.y][tumour.mask],
-        "%d",
-        ",",
-        header="x,y",
-        comments="",
-    )
+def test_model_gives_classes_and_distances(cli, stored, small, tumour):
     cli("cluster", stored, "--out", "a.csv", "--save-model", "m", "--cancer", "t.csv")
     cli("apply", "m", stored, "--out", "b.csv")
     found = [float(row["cosine_to_cancer"]) for row in rows("b.csv")]

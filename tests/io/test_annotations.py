@@ -31,7 +31,10 @@ def aperio():
         return f'<Region Type="0" NegativeROA="{negative}"><Vertices>{vertices}</Vertices></Region>'
 
     regions = region(OUTER, 0) + region(HOLE, 1)
-    return f'<Annotations><Annotation Name="Tumour"><Regions>{regions}</Regions></Annotation></Annotations>'
+    return (
+        "<Annotations><Annotation "
+        f'Name="Tumour"><Regions>{regions}</Regions></Annotation></Annotations>'
+    )
 
 
 def flex():

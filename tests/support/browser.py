@@ -9,7 +9,8 @@ from tests.support.server import program
 
 _SETTLED = """() => document.querySelector(".panel[data-shown]")
     && !document.querySelector("[data-busy], .panel[data-shown]:is([data-stale], [data-working])")
-    && [...document.querySelectorAll("[data-plot]")].every((each) => !each.clientWidth || each.firstChild)"""
+    && [...document.querySelectorAll("[data-plot]")]
+        .every((each) => !each.clientWidth || each.firstChild)"""
 
 
 @contextmanager

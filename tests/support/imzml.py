@@ -72,7 +72,8 @@ def write(
             f"{term('IMS:1000080', 'universally unique identifier', RUN)}"
             "</fileContent></fileDescription>\n"
             f"<referenceableParamGroupList>\n{groups}</referenceableParamGroupList>\n"
-            f'<scanSettingsList><scanSettings id="scan">\n{settings}</scanSettings></scanSettingsList>\n'
+            "<scanSettingsList><scanSettings "
+            f'id="scan">\n{settings}</scanSettings></scanSettingsList>\n'
             '<instrumentConfigurationList><instrumentConfiguration id="one"/>'
             '</instrumentConfigurationList>\n<run id="run"><spectrumList>\n'
         )

@@ -57,7 +57,7 @@ def thinned(section, share, seed=0):
 
 
 def with_rare_group(section, share=0.005, seed=0):
-    """Return the log matrix with a few rows that have 60 tall peaks of their own, and those rows."""
+    """Return the log matrix with 60 tall peaks added to a few rows, and those rows."""
     rng, matrix = np.random.default_rng(seed), features(section)
     rare = np.sort(rng.choice(len(section), int(share * len(section)), replace=False))
     extra = sparse.lil_array((len(section), 60), dtype=np.float32)

@@ -113,7 +113,9 @@ class Tab:
     def change(self, changes):
         query = changes if changes.get("whole") else self.query | changes
         self.query = {
-            key: str(value) for key, value in query.items() if value != "" and key not in ("whole", "resume")
+            key: str(value)
+            for key, value in query.items()
+            if value != "" and key not in ("whole", "resume")
         }
 
     def go(self, **changes):

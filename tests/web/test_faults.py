@@ -157,7 +157,8 @@ def test_redis_stops_and_comes_back(make_site, tmp_path):
     tab = Tab(site.app.server.test_client())
     with running() as client:
         before = pictures(tab.go())
-        assert (keys := client.keys())
+        keys = client.keys()
+        assert keys
         client.mset(dict.fromkeys(keys, b"!cos\nmkdir\n(V%s\ntR." % bytes(marker)))
         assert pictures(tab.go()) == before
         assert not marker.exists()

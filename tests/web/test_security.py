@@ -126,7 +126,10 @@ def test_behind_nginx_with_tls_and_a_prefix(data_dir, tmp_path):
     """The location block is the one in docs/deployment.md."""
     block = re.search(r"(?s)```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text())[1]
     port, (key, certificate) = free_port(), (tmp_path / name for name in ("key.pem", "cert.pem"))
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    request = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext "
+        "subjectAltName=IP:127.0.0.1"
+    )
     subprocess.run(
         [*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
     )
@@ -141,8 +144,10 @@ def test_behind_nginx_with_tls_and_a_prefix(data_dir, tmp_path):
             for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         )
         (tmp_path / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {temporary}"
-            f"server {{ listen 127.0.0.1:{port} ssl; ssl_certificate {certificate}; ssl_certificate_key {key};"
+            f"daemon off; master_process off; pid nginx.pid; events {{}} http "
+            f"{{ access_log off; {temporary}"
+            "server "
+            f"{{ listen 127.0.0.1:{port} ssl; ssl_certificate {certificate}; ssl_certificate_key {key};"
             f"{block.replace('8050', str(server.port))} }} }}"
         )
         with subprocess.Popen(

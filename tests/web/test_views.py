@@ -124,9 +124,9 @@ def test_choices_that_cannot_apply_are_disabled_with_a_reason(tab):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"k": 10**9}, {"k": "nan"}, {"pca": -1}, {"transform": "<b>"}, {"section": "../x"}, {"cancer": "x"},
-        {"labels": "9"}, {"leave_out": "a,b"}, {"page": "x"}, {"bin_width": "1e-300"}, {"model": "x"},
-        {"calibrants": "abc"}, {"revision": 10**30}, {"smooth": 10**6},
+        {"k": 10**9}, {"k": "nan"}, {"pca": -1}, {"transform": "<b>"}, {"section": "../x"},
+        {"cancer": "x"}, {"labels": "9"}, {"leave_out": "a,b"}, {"page": "x"}, {"model": "x"},
+        {"bin_width": "1e-300"}, {"calibrants": "abc"}, {"revision": 10**30}, {"smooth": 10**6},
     ],
     ids=str,
 )  # fmt: skip
