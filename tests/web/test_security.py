@@ -147,7 +147,8 @@ def test_behind_nginx_with_tls_and_a_prefix(data_dir, tmp_path):
             f"daemon off; master_process off; pid nginx.pid; events {{}} http "
             f"{{ access_log off; {temporary}"
             "server "
-            f"{{ listen 127.0.0.1:{port} ssl; ssl_certificate {certificate}; ssl_certificate_key {key};"
+            f"{{ listen 127.0.0.1:{port} ssl;"
+            f"ssl_certificate {certificate}; ssl_certificate_key {key};"
             f"{block.replace('8050', str(server.port))} }} }}"
         )
         with subprocess.Popen(

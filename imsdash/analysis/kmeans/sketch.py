@@ -19,10 +19,23 @@ def sample(importance: F64, size: int, rng: np.random.Generator) -> tuple[I64, F
     count = len(importance)
     if size >= count:
         return np.arange(count), np.ones(count)
-    chance = np.minimum(size / 2 * (1 / count + importance / max(importance.sum(), 1e-300)), 1)
-    reached = np.floor(np.cumsum(chance) + rng.random())
-    chosen = np.flatnonzero(np.diff(reached, prepend=0) > 0)
-    return chosen, 1 / chance[chosen]
+    return _draw(importance, size, rng.random())
+
+
+@kernel
+def _draw(importance: F64, size: int, reached: float) -> tuple[I64, F64]:
+    total = 0.0
+    for row in range(len(importance)):
+        total += importance[row]
+    even, factor = size / 2 / len(importance), size / 2 / max(total, 1e-200)
+    chosen, weight, found = np.empty(size + 2, np.int64), np.empty(size + 2), 0
+    for row in range(len(importance)):
+        chance = min(even + factor * importance[row], 1.0)
+        reached += chance
+        if reached >= found + 1:
+            chosen[found], weight[found] = row, 1 / chance
+            found += 1
+    return chosen[:found], weight[:found]
 
 
 def leading_directions(rows: Rows, weight: F64, count: int, rng: np.random.Generator) -> F64:
