@@ -11,6 +11,7 @@ import { choose, dropped } from "./uploads.mjs";
 const CLOSE = { dialog: "", item: "" };
 const COMMANDS = {
   undo,
+  back: () => history.back(),
   choose: (button) => choose(button.dataset),
   download: (button) => download(button.dataset.path),
   cancel: (button) => cancel("view", button.closest(".panel").dataset.panel),

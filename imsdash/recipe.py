@@ -175,14 +175,15 @@ class Recipe(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.distance in WITHOUT_MEANS:
-            name = DISTANCES[self.distance]
             if METHODS[self.method].needs_means:
                 raise ImsdashError(
-                    f"{name} distance goes only with PAM or hierarchical clustering, as the other "
-                    "methods take means."
+                    "Manhattan, Chebyshev and Lp distance go only with PAM or hierarchical "
+                    "clustering, as the other methods take means."
                 )
             if self.method == "hierarchical" and self.linkage == "ward":
-                raise ImsdashError(f"Ward linkage takes means, which do not suit {name} distance.")
+                raise ImsdashError(
+                    "Ward linkage takes means, which suit no Lp distance but Euclidean."
+                )
         fewest = (self.k - 1).bit_length()
         if (
             self.method == "pc-signs"

@@ -16,7 +16,9 @@ buildah add --quiet "$base" "$work/root" / >/dev/null
 buildah config --env PATH=/usr/sbin:/usr/bin:/sbin:/bin "$base"
 buildah commit --quiet --rm "$base" localhost/base >/dev/null
 
-python3 -m pip download --quiet --dest "$work/wheels" -r requirements.txt hatchling
+# Debian's Python is old enough to need one wheel that a newer one here would skip.
+python3 -m pip download --quiet --dest "$work/wheels" -r requirements.txt hatchling \
+    "$(grep -o '^async-timeout==[^ ]*' requirements.txt)"
 buildah bud --quiet --format docker --pull-never --volume "$work/wheels:/wheels:ro" --tag imsdash \
     --build-arg BASE=localhost/base --build-arg PIP_OPTIONS="--no-index --find-links /wheels" .
 

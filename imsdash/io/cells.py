@@ -24,6 +24,7 @@ _SEPARATORS = "\t;,| "
 _HEADER_LINES = 200
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "?", "."]
 _SUMMARY_ROW = r"(?i)^\s*(grand )?(totals?|sum|mean|average)\b"
+_ERROR_CELL = r"^(#N/[A-Z]|#[\p{Lu}/0]+[!?]|#+\t)"  # such as #DIV/0!, which starts no comment
 _COMMA_GROUPS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _POINT_GROUPS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
 _LINE = "line"
@@ -157,7 +158,7 @@ class Table:
             pl.concat_str(names[:40], separator="\t", ignore_nulls=True)
         ).to_series()
         blank = joined.str.strip_chars().is_in(["", "\x1a"])
-        skipped = blank | joined.str.starts_with("#") & ~joined.str.starts_with("#N")
+        skipped = blank | joined.str.starts_with("#") & ~joined.str.contains(_ERROR_CELL)
         skipped |= joined.str.contains(_SUMMARY_ROW)
         skipped |= joined.str.strip_chars() == "\t".join(filter(None, header[:40]))
         if len(odd) and odd[_LINE][0] == 0 and not skipped[0] and not re.search(r"\d", joined[0]):

@@ -142,9 +142,14 @@ def _wide(table: Table, path: Path) -> Scan:
             {0},
         )
     scan = _matrix("wide table", np.array(list(mz.values())), values.T, fields)
-    if unused := [
-        name for at, name in enumerate(table.header) if name and at not in mz and at not in used
-    ]:
+    others = {at: name for at, name in enumerate(table.header) if at not in mz and at not in used}
+    for at, name in others.items():  # leaving out what may be a peak would change the result
+        if re.search(r"\d\d[.,]\d", name) or (at > min(mz) and not name and any(table.text(at))):
+            raise ImsdashError(
+                f"Column {at + 1} has the heading {name[:40]!r}, which is not a plain m/z. "
+                "Correct it, or remove the column."
+            )
+    if unused := [*filter(None, others.values())]:
         names = ", ".join(repr(name[:30]) for name in unused[:5]) + ", …" * (len(unused) > 5)
         scan.notes.append(f"Columns whose heading is not an m/z were left out: {names}.")
     return scan

@@ -7,6 +7,7 @@ from imsdash.errors import ImsdashError
 from imsdash.recipe import DISTANCES
 from imsdash.services import studies
 from imsdash.services.evidence import as_table
+from imsdash.services.models import Applied
 from imsdash.study import Study
 from imsdash.views.parts import Figure, Heatmap, Map, Table
 from imsdash.views.view import View
@@ -48,7 +49,10 @@ def _distance_map(view: View, distance: str) -> Map:
         return Map(title, None, INVITATION)
     try:
         analysis = view.analysis.with_distance(distance)
-        if view.display.centre == "mean" and not target:
+        if isinstance(analysis, Applied) and not (target or view.display.cancer):
+            values = analysis.distance_map(analysis.head.cancer) if analysis.head.cancer else None
+            detail, overlap = "From the class marked as cancer in the model", 1.0
+        elif view.display.centre == "mean" and not target:
             values, detail, overlap = (
                 analysis.distance_map(pixels),
                 "From the mean of the marked pixels",
@@ -72,7 +76,7 @@ def _distance_map(view: View, distance: str) -> Map:
 
 def clusters(view: View) -> Figure:
     """Return each cluster's size."""
-    area, total = view.section.pixel_area_mm2, max(sum(each.pixels for each in view.tissues), 1)
+    area, total = view.section.pixel_area_mm2, len(view.analysis.peaks().pixels)
     rows = [
         {
             "Name": each.name,
@@ -130,7 +134,7 @@ def by_section(view: View) -> Figure:
     columns = {"Section": [member.title for member in study.members]} | {
         f"{name} ": [
             f"{row[at]['share']:.0%}"
-            + (f" · {row[at]['area_mm2']:.3g} mm²" if row[at]["area_mm2"] else "")
+            + (f"\n{row[at]['area_mm2']:.3g} mm²" if row[at]["area_mm2"] else "")
             for row in rows
         ]
         for at, name in enumerate(names)

@@ -47,7 +47,7 @@ def method(view: View) -> Figure:
         )
     if "node" in extras:
         nodes = [
-            Series(each.name, [x + 1], [y + 1], "points", each.colour)
+            Series(each.name, [x + 1], [y + 1], "nodes", each.colour)
             for each, (x, y) in zip(view.tissues, extras["node"], strict=True)
         ]
         return Figure(

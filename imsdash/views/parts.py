@@ -76,7 +76,7 @@ class Map:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Points of a chart, drawn as ``line`` (with markers), ``curve``, ``points`` or ``sticks``."""
+    """Points drawn as ``line`` (with markers), ``curve``, ``points``, ``nodes`` or ``sticks``."""
 
     name: str
     x: Any

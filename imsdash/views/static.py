@@ -159,6 +159,7 @@ def _chart(axes: Axes, part: Chart) -> None:
     styles: dict[str, dict[str, Any]] = {
         "line": {"marker": "o", "markersize": 4},
         "points": {"marker": ".", "linestyle": ""},
+        "nodes": {"marker": "o", "markersize": 14, "linestyle": ""},
         "sticks": {"linewidth": 0.8},
     }
     lines = [

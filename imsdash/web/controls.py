@@ -105,7 +105,7 @@ class Controls:
         self.props[f"box-{name}"] = {"hidden": not shown}
 
     def _refuse(self, name: str, reasons: Mapping[str, str]) -> None:
-        """Disable choices, and put the first reason in the place of the help."""
+        """Disable choices, and put a reason in the place of the help."""
         for option in self.props[f"set-{name}"]["options"]:
             if reason := reasons.get(option["value"]):
                 option |= {"disabled": True, "title": reason}
@@ -129,9 +129,7 @@ class Controls:
         values = vars(self.visit.display) | vars(recipe)
         for name, kind in KIND_OF.items():
             if name in values:
-                typed = query.get(name, as_text(values[name])).replace(
-                    ",", ", " if SPECS[name].many and " " not in query.get(name, "") else ","
-                )
+                typed = query.get(name, as_text(values[name]).replace(",", ", "))
                 self._put(name, typed if kind == "text" else values[name])
         for name in ("linkage", "som_radius", "fuzziness", "p", "smoothing"):
             self._show(name, shown=name not in recipe.idle())

@@ -62,7 +62,7 @@ def _table(rows: list[html.Tr]) -> html.Div:
 def _clusters(view: View) -> list[Any]:
     found, rows = view.analysis.segmentation(), []
     unknown = int(found.extras["unknown"].sum()) if "unknown" in found.extras else 0
-    total = max(int(found.sizes.sum()) + unknown, 1)
+    total = len(view.analysis.peaks().pixels)
     for each in sorted(view.tissues, key=lambda each: each.number):
         edit = {"dialog": "cluster", "item": each.number}
         markers = {"page": "markers", "group": f"c{each.number}", "versus": "", "mz": ""}
@@ -91,7 +91,7 @@ def _clusters(view: View) -> list[Any]:
             )
         )
     if unknown:
-        name = html.Th([swatch(UNKNOWN), "Unknown: unlike the model"], scope="row")
+        name = html.Th([swatch(UNKNOWN), "Unknown"], scope="row")
         rows.append(
             html.Tr(
                 [

@@ -21,7 +21,7 @@ from imsdash.web import dialogs, draw, legend, library
 from imsdash.web.controls import Controls
 from imsdash.web.markup import markup
 from imsdash.web.visit import Visit, parsed, starting, whole
-from imsdash.web.widgets import link, note
+from imsdash.web.widgets import command, link, note
 
 FRAME = "frame"
 PAGE_PANELS = {
@@ -76,9 +76,11 @@ def problem(name: str, message: str, visit: Visit) -> Shown:
     """Return what a panel shows in the place of a result."""
     children = [note(message, "")]
     if name == FRAME:
-        section = {"section": visit.query.get("section", "")}
-        children += [link("Back to the default settings", whole(section))]
-        children += [link("Choose a section", whole({"page": "sections"}))]
+        children += [
+            command("Go back", "back", "button primary"),
+            link("Start this section afresh", whole({"section": visit.query.get("section", "")})),
+            link("Choose a section", whole({"page": "sections"})),
+        ]
     if message == "Cancelled.":
         children = [note(message, ""), link("Start again", {})]
     return Shown(html.Div(children, className="problem", role="alert"))

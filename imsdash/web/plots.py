@@ -108,9 +108,10 @@ def with_landmarks(plot: Plot, points: Sequence[Sequence[float]]) -> Plot:
 
 def chart_plot(part: Chart) -> Plot:
     """Return a chart. Names go through an escape, since plotly reads them as markup."""
-    modes, traces = {"line": "lines+markers", "points": "markers"}, []
+    modes, traces = {"line": "lines+markers", "points": "markers", "nodes": "markers"}, []
     for each in part.series:
         x, y = (np.asarray(values, float) for values in each.path())
+        size = 48 if each.kind == "nodes" else 4 if len(x) > 100 else 9
         traces.append({
             "x": x.tolist(),
             "y": (signed_root(y) if part.mirrored else y).tolist(),
@@ -118,7 +119,7 @@ def chart_plot(part: Chart) -> Plot:
             "name": html.escape(each.name, quote=False),
             "mode": modes.get(each.kind, "lines"),
             "line": {"color": each.colour, "width": 1.2 if each.kind == "sticks" else 2},
-            "marker": {"color": each.colour, "size": 4 if len(x) > 100 else 9},
+            "marker": {"color": each.colour, "size": size},
             "hovertemplate": f"%{{x:.7~g}}, %{{{'customdata' if part.mirrored else 'y'}:.4~g}}",
         })  # fmt: skip
     axis = {"gridcolor": _FAINT, "zerolinecolor": _RULE, "automargin": True}
@@ -127,6 +128,7 @@ def chart_plot(part: Chart) -> Plot:
         "title": {"text": part.y_label, "standoff": 4},
         "showticklabels": not part.mirrored,
     }
+    grid = any(each.kind == "nodes" for each in part.series)
     rule = {"type": "line", "layer": "below", "line": {"color": _RULE, "dash": "dash", "width": 1}}
     rules = [
         rule
@@ -137,8 +139,8 @@ def chart_plot(part: Chart) -> Plot:
     layout = _CLEAR | {
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
         "font": {"color": _INK},
-        "xaxis": across | ({"dtick": 1} if part.click == "k" else {}),
-        "yaxis": up,
+        "xaxis": across | ({"dtick": 1} if part.click == "k" or grid else {}),
+        "yaxis": up | ({"dtick": 1} if grid else {}),
         "shapes": rules,
         "clickanywhere": part.click == "cut",
         "hoverlabel": {"namelength": 40},

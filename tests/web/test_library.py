@@ -122,7 +122,7 @@ def test_study_then_model_then_new_section(site, tab, tmp_path):
         imsdash.write_h5ad(imsdash.demo(3000, seed).section, path := tmp_path / f"p{seed}.h5ad")
         ids.append(add(site, tab, path).id)
     tab.go(whole=True, section=".".join(ids[:2]), tab="sections")
-    assert re.search(r"p1 \(synthetic\) \d+% · .* mm².*p2", tab.text())
+    assert re.search(r"p1 \(synthetic\) \d+% [\d.]+ mm².*p2", tab.text())
     tab.act("mark", cluster=4)
     for panel in ("matrix", "markers", "signal"):
         assert tab.ask(panel)["problem"] == ""
