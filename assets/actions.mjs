@@ -24,7 +24,6 @@ export function act(action, values) {
       if (!answer.done) {
         return say(answer.step, { stays: true, share: answer.share ?? undefined, cancel: () => cancel("action", "action") });
       }
-      say(answer.problem || answer.say || "", { problem: Boolean(answer.problem) });
       if (answer.made) {
         (made[section] ??= []).push(answer.made);
         frame.revision = answer.made;
@@ -33,6 +32,7 @@ export function act(action, values) {
       if (answer.made || answer.problem?.startsWith("Someone")) amend({ revision: "" });
       if (answer.go) go(answer.go);
       else refresh();
+      say(answer.problem || answer.say || "", { problem: Boolean(answer.problem) });
       resolve();
     });
   }));

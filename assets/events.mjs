@@ -50,8 +50,9 @@ function control({ detail: triggered }) {
   for (const { prop_id: property, value } of triggered) {
     const id = property.replace(".value", "");
     const name = id.replace("set-", "");
+    if (value === null || Number.isNaN(value)) continue; // a slider's box, emptied to type anew
     if (isUsersChange(id, value)) {
-      go(frame.links[name]?.[value] ?? { [name]: value ?? "" }, { dragged: typeof value === "number" });
+      go(frame.links[name]?.[value] ?? { [name]: value }, { dragged: typeof value === "number" });
     }
   }
 }
@@ -59,6 +60,11 @@ function control({ detail: triggered }) {
 // Dash reports a click on a radio button only some frames later.
 function radio({ target: { type, name, value } }) {
   if (type === "radio") control({ detail: [{ prop_id: name, value }] });
+}
+
+// A slider ignores a number that is out of its range, so the user has to be told.
+function change({ target }) {
+  if (target.type === "number" && !target.checkValidity()) say(target.validationMessage);
 }
 
 function key(event) {
@@ -70,7 +76,7 @@ function key(event) {
 }
 
 export function listen() {
-  for (const [name, listener] of Object.entries({ click, submit, control, keydown: key })) {
+  for (const [name, listener] of Object.entries({ click, submit, change, control, keydown: key })) {
     document.addEventListener(name, listener);
   }
   document.addEventListener("click", radio, { capture: true });

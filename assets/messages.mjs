@@ -24,3 +24,7 @@ export function rehome() {
   const home = document.querySelector("dialog[open]") ?? document.querySelector("main");
   if (box.parentNode !== home) home.append(box);
 }
+
+export function dismissProblem() {
+  if (box.className) say("");
+}

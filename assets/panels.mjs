@@ -1,7 +1,7 @@
 // Keeps the page in step with the address: first the frame, then the panels that it names.
 import { address, amend, keepForSection, move, setting } from "./address.mjs";
 import { abandon, ask } from "./asking.mjs";
-import { rehome } from "./messages.mjs";
+import { dismissProblem, rehome, say } from "./messages.mjs";
 import { showPictures } from "./plots.mjs";
 
 const AGAIN_MS = 400;
@@ -17,7 +17,9 @@ let timer;
 
 export function go(changes, options) {
   move(changes, options);
-  refresh({ previous: changes.whole ? null : frame.address });
+  dismissProblem();
+  const sound = !(changes.whole || "failed" in document.body.dataset);
+  refresh({ previous: sound ? frame.address : null });
 }
 
 export function refresh({ previous = null, quiet = false } = {}) {
@@ -73,10 +75,16 @@ function panel(name) {
 
 function askFor(names, previous) {
   const panels = Object.fromEntries(names.map((name) => [name, have[name] ?? ""]));
-  if (names.length) ask("view", { ticket, address: address(), previous, panels }, hear);
+  if (names.length) ask("view", { ticket, address: address(), previous, panels }, (...heard) => hear(...heard, previous));
 }
 
-function hear(name, answer) {
+function hear(name, answer, previous) {
+  if (name === "frame" && answer.problem && answer.problem !== "Cancelled." && previous) {
+    // A setting that cannot be used is taken back, so that a typo costs nothing.
+    amend({ whole: true, ...Object.fromEntries(new URLSearchParams(previous)) });
+    say(answer.problem, { problem: true });
+    return refresh();
+  }
   const box = panel(name);
   const [words, bar] = box.lastChild.children;
   words.textContent = answer.step;

@@ -1,16 +1,21 @@
 """Where each pixel lies in the picture of its section."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 
 from imsdash import limits
 from imsdash.arrays import F64, I32, I64, Array
 from imsdash.errors import ImsdashError
 
 _OFF_GRID = 0.25  # steps; stage positions jitter, but by far less than this
+_APART = 4  # steps; beyond such a gap lies another piece of tissue, with its own origin
+_INDEX_STEP = 5  # whole numbers that lie closer than this are indices, not rounded lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,8 @@ class Grid:
         """Lay coordinates on their raster. Slices at different ``z`` go side by side."""
         if not all(np.isfinite(axis).all() for axis in (x, y, z) if axis is not None):
             raise ImsdashError("Some pixel coordinates are not numbers.")
-        (column, step_x), (row, step_y) = _raster(x, "x"), _raster(y, "y")
+        spacing = cache(lambda: _spacing(x, y))
+        (column, step_x), (row, step_y) = _raster(x, "x", spacing), _raster(y, "y", spacing)
         panel = np.zeros(len(x), np.int64) if z is None else np.unique(z, return_inverse=True)[1]
         return cls.side_by_side(column, row, panel, (step_x, step_y))
 
@@ -67,35 +73,48 @@ class Grid:
         return int(found[0]) if len(found) else None
 
 
-def _raster(values: F64, axis: str) -> tuple[I64, float]:
+def _raster(values: F64, axis: str, spacing: Callable[[], float]) -> tuple[I64, float]:
     """Return each value's step count from the smallest, and the step."""
     levels, level = np.unique(values, return_inverse=True)
     if len(levels) == 1:
         return level, 1.0
-    span = levels - levels[0]
-    gaps = np.diff(span)
-    step = _rough_step(gaps, whole=bool((levels == np.round(levels)).all()))
-    limits.require(span[-1] / step, limits.IMAGE_SIDE, "pixels along one side")
-    # Counting gap by gap keeps a small error in the step from adding up across the section.
-    index = np.r_[0, np.cumsum(np.round(gaps / step))]
-    step, start = np.polyfit(index, span, 1)
-    if np.abs(span - start - index * step).max() > _OFF_GRID * step:
+    gaps, whole = np.diff(levels), bool((levels == np.round(levels)).all())
+    crowded = gaps.sum() < 2 * len(gaps) * gaps.min()  # so no gap is mere jitter
+    near = float(gaps.min()) if crowded else spacing()
+    fitted = None if whole and near < _INDEX_STEP else _fitted(levels, near or gaps.min())
+    if fitted is None and whole and (crowded or near < _INDEX_STEP):
+        step = float(np.gcd.reduce(np.minimum(gaps, 2**53).astype(np.int64)))
+        fitted = (levels - levels[0]) / step, step
+    if fitted is None:
         raise ImsdashError(
             f"The {axis} coordinates do not lie on a regular raster. Export one measurement "
             "region at a time, or use raster indices."
         )
-    return index.astype(np.int64)[level], float(f"{step:.6g}")
+    limits.require(fitted[0][-1], limits.IMAGE_SIDE, "pixels along one side")
+    return fitted[0].astype(np.int64)[level], float(f"{fitted[1]:.6g}")
 
 
-def _rough_step(gaps: F64, *, whole: bool) -> float:
-    """Guess the raster step from the gaps between the sorted, distinct coordinates."""
-    # A gap-weighted median ignores the many tiny gaps that jitter leaves inside one column.
-    # The widest gap is left out, since it may be the glass between two pieces of tissue.
-    ordered = np.sort(gaps)[: max(len(gaps) - 1, 1)]
-    typical = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
-    if whole:
-        divisor = float(np.gcd.reduce(np.minimum(gaps, 2**53).astype(np.int64)))
-        rounded = ordered[0] >= 5 and gaps.max() - ordered[0] <= 1  # 12.5 µm written as 12, 25
-        return float(gaps.mean()) if rounded else divisor
-    steps = gaps[gaps > typical * _OFF_GRID]
-    return float(np.median(steps[steps < steps.min() * 1.5]))
+def _spacing(x: F64, y: F64) -> float:
+    """Return the distance between neighbouring pixels, or 0 if they are few or scattered."""
+    places = np.unique(x + 1j * y)
+    if len(places) < 9:
+        return 0.0
+    points = np.c_[places.real, places.imag]
+    nearest = scipy.spatial.KDTree(points).query(points[:: len(points) // 2000 + 1], [2], p=np.inf)
+    low, middle, high = np.quantile(nearest[0], [0.25, 0.5, 0.75])
+    return float(middle) if high - low < _OFF_GRID * middle else 0.0
+
+
+def _fitted(levels: F64, near: float) -> tuple[F64, float] | None:
+    """Join the levels that jitter has parted, and count the steps from each line to the next."""
+    line = np.r_[0, np.cumsum(np.diff(levels) > 2 * _OFF_GRID * near)]
+    centres = np.bincount(line, levels) / np.bincount(line)
+    if np.abs(levels - centres[line]).max() > _OFF_GRID * near:
+        return None
+    if not len(gaps := np.diff(centres)):
+        return line.astype(float), near
+    step = float(gaps[gaps < 1.5 * gaps.min()].mean())
+    counts = np.round(gaps / step)  # gap by gap, so that an error in the step does not add up
+    if ((np.abs(gaps / step - counts) > _OFF_GRID) & (counts < _APART)).any():
+        return None
+    return np.r_[0, np.cumsum(counts)][line], step

@@ -42,7 +42,9 @@ class Option:
         if isinstance(value, str):
             # "1296,7; 1570,7" has decimal commas, "1296.7,1570.7" and "1296, 1570" have none.
             decimal_commas = "." not in value and re.search(r"\d,\d.*[; ]|[; ].*\d,\d", value)
-            value = value.replace(",", ".") if decimal_commas else value
+            pair = re.fullmatch(r"\s*(\d{1,7}),(\d{1,7})\s*", value)  # "1406,7" is no rising list
+            if not self.pixels and (decimal_commas or (pair and int(pair[2]) < int(pair[1]))):
+                value = value.replace(",", ".")
             value = re.findall(r"[^,;\s]+", value)
         items = tuple(
             self._one(item) for item in (value if isinstance(value, Iterable) else [value])

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from imsdash.arrays import I32, I64, Array
+from imsdash.arrays import F64, I32, I64, Array
 from imsdash.errors import ImsdashError
 from imsdash.grid import Grid
 from imsdash.lazy import cached_property
@@ -16,6 +16,7 @@ from imsdash.section import Pixels, Region, Section, Spectra, digest_of
 MOST_PIXELS = 500_000
 MOST_PEAKS = 70_000_000
 """A larger study is thinned to about this size; its clusters are then carried to every pixel."""
+_SAME_PPM, _SAME_DA = 100, 0.051
 
 
 class Member(NamedTuple):
@@ -113,6 +114,11 @@ def join(sections: Iterable[Section], stride: int = 1) -> Study:
     x, y, z, column, row, panel, member = (
         np.concatenate(each) for each in zip(*places, strict=True)
     )
+    if (shared := _common_list(axes)) is not None:
+        spectra = [
+            each._replace(mz=shared[np.searchsorted(axis, each.mz)])  # type: ignore[arg-type]
+            for each, axis in zip(spectra, axes, strict=True)
+        ]
     spaced = Grid.side_by_side(column, row, member, (1.0, 1.0))
     size = sizes.pop() if len(sizes) == 1 else None
     thinned = f"So that they fit in memory, one pixel in {stride**2} of these sections is shown."
@@ -121,7 +127,7 @@ def join(sections: Iterable[Section], stride: int = 1) -> Study:
         x=x,
         y=y,
         z=z if panels > len(members) else None,
-        shared_mz=axes[0] if all(np.array_equal(axis, axes[0]) for axis in axes) else None,  # type: ignore[arg-type]
+        shared_mz=shared,
         pixel_size_um=size and (size[0] * stride, size[1] * stride),
         synthetic=synthetic,
         notes=(thinned,) * (stride > 1),
@@ -142,6 +148,15 @@ def join(sections: Iterable[Section], stride: int = 1) -> Study:
     )
     object.__setattr__(study, "regions", study.lifted(regions))
     return study
+
+
+def _common_list(axes: list[Any]) -> F64 | None:
+    """Return one peak list for sections whose lists differ only by calibration or rounding."""
+    if any(axis is None or len(axis) != len(axes[0]) for axis in axes):
+        return None
+    low, high = np.min(axes, axis=0), np.max(axes, axis=0)
+    same = (high - low <= np.maximum(_SAME_PPM * 1e-6 * high, _SAME_DA)).all()
+    return (low + high) / 2 if same and (high[:-1] < low[1:]).all() else None
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -55,7 +55,7 @@ def main(arguments: list[str]) -> None:
         install("requirements-dev.txt")
         install_programs()
         os.chdir(ROOT)
-        run(PYTHON, "-m", "pytest", *arguments[1:])
+        run(PYTHON, "-m", "pytest", "--numprocesses", 2, *arguments[1:])
     else:
         install("requirements.txt")
         run(PYTHON, "-m", "imsdash", "serve", "--open", *arguments)

@@ -180,12 +180,11 @@ def _spread(spectra: Spectra, bins: Bins, columns: I32) -> Rows:
     reach, inside = _reach(bins.width, bins.kernel), columns >= 0
     spectra, columns = spectra.keep_points(inside), columns[inside]
     limits.require(len(columns) * (2 * reach + 1), limits.PEAKS // 10, "values under the kernel")
-    near: I32 = np.clip(
-        columns[:, None] + np.arange(-reach, reach + 1, dtype=np.int32), 0, len(bins.mz) - 1
-    )
+    wanted = columns[:, None] + np.arange(-reach, reach + 1, dtype=np.int32)
+    near: I32 = np.clip(wanted, 0, len(bins.mz) - 1)
     exponent = (((bins.mz[near] - spectra.mz[:, None]) / bins.kernel) ** 2 / 2).astype(np.float32)
     exponent -= exponent[:, [reach]]
-    weight = np.exp(-exponent) * (exponent <= 4.5)  # cut at three deviations
+    weight = np.exp(-exponent) * ((exponent <= 4.5) & (near == wanted))  # cut at three deviations
     weight *= (spectra.intensity / weight.sum(axis=1))[:, None]
     parts = (weight.ravel(), near.ravel(), spectra.offsets * near.shape[1])
     matrix = sparse.csr_array(parts, shape=(spectra.size, len(bins.mz)))

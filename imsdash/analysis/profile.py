@@ -191,12 +191,25 @@ def _condition(mz: F64, intensity: F32, picker: Picker, curves: Out[F32x2]) -> N
     smoothed, baseline, noise = curves[0, :count], curves[1, :count], curves[2, :count]
     for at in range(1, count - 1):
         gaps += _is_gap(mz, at)
-    if count < SHORTEST or gaps * 200 > count:  # the instrument has removed the noise already
+    if count < SHORTEST:
         for at in range(count):
             smoothed[at], baseline[at], noise[at] = intensity[at], 0, 0
         return
     _smooth(intensity, picker.taps, smoothed)
-
+    # Where most points are zero or left out, noise comes as lone counts and has no deviation.
+    zeros, least, floor = 0, intensity.max(), 0.0
+    for at in range(count):
+        zeros += intensity[at] == 0
+    cleared = gaps * 200 > count
+    if cleared or 4 * zeros > count:
+        for value in intensity:
+            if 0 < value < least:
+                least = value
+        for weight in picker.taps:
+            floor += (weight * least) ** 2
+    if cleared:  # the instrument has removed the baseline already
+        baseline[:], noise[:] = 0, np.sqrt(floor)
+        return
     blocks, stride = (
         max(int(count / (_WIDTHS_PER_BLOCK * picker.width)), 1),
         max(int(picker.width * 0.7), 1),
@@ -216,7 +229,8 @@ def _condition(mz: F64, intensity: F32, picker: Picker, curves: Out[F32x2]) -> N
     # One block's deviation is itself noisy, so each takes the median of five.
     steadier = np.empty(blocks, np.float32)
     for block in range(blocks):
-        steadier[block] = 1.4826 * peaks.median(levels[max(block - 2, 0) : block + 3])
+        deviation = 1.4826 * peaks.median(levels[max(block - 2, 0) : block + 3])
+        steadier[block] = max(deviation, np.sqrt(floor))
     _interpolate(steadier, count, noise)
 
 

@@ -84,7 +84,7 @@ def markers(arguments: Namespace) -> None:
     """Write every peak's scores, best first."""
     common.check_outputs([arguments.out], [arguments.input, arguments.labels])
     section = common.section_of(arguments.input, arguments)
-    labels = read_labels(arguments.labels, section)
+    labels = read_labels(arguments.labels, section, arguments.input.resolve().parent.name)
     for number in (arguments.cluster, arguments.against):
         if number is not None and (number < 1 or not (labels == number).any()):
             present = ", ".join(map(str, np.unique(labels[labels > 0])[:30]))

@@ -7,7 +7,7 @@ import polars as pl
 
 from imsdash.cli import common
 from imsdash.io.labels import write_frames
-from imsdash.services import models
+from imsdash.services import models, studies
 from imsdash.services.regions import read_regions
 from imsdash.study import distinct
 
@@ -37,7 +37,7 @@ def apply(arguments: Namespace) -> None:
 
     def frames() -> Iterator[pl.DataFrame]:
         for path in arguments.inputs:
-            section = common.section_of(path, arguments)
+            section = studies.told_apart(common.section_of(path, arguments), path, arguments.inputs)
             titles.append(section.title)
             applied = models.Applied(section.described(name=distinct(titles)[-1]), model)
             yield applied.frame(named=len(arguments.inputs) > 1)

@@ -21,6 +21,8 @@ from imsdash.errors import ImsdashError
 from imsdash.io.files import foreign_parser, open_zip
 
 _SEPARATORS = "\t;,| "
+# Beside digits, only the µ of a unit matters, and a wider guess turns that into other letters.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "latin_1"]
 _HEADER_LINES = 200
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "?", "."]
 _SUMMARY_ROW = r"(?i)^\s*(grand )?(totals?|sum|mean|average)\b"
@@ -44,6 +46,7 @@ def find(header: Sequence[str], pattern: str) -> int | None:
     for choice in pattern.split("||"):
         regex = re.compile(choice)
         found = [at for at, name in enumerate(header) if regex.fullmatch(plain(name))]
+        found = [at for at in found if not re.search(r"[(\[]", header[at])] or found  # x, x (µm)
         if len(found) > 1:
             first, second = (header[at] for at in found[:2])
             raise ImsdashError(f"The columns {first!r} and {second!r} mean the same. Remove one.")
@@ -54,7 +57,7 @@ def find(header: Sequence[str], pattern: str) -> int | None:
 
 def text_of(data: bytes) -> str:
     """Decode a text file, with every line ending in a bare newline."""
-    decoded = charset_normalizer.from_bytes(data).best()
+    decoded = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=9).best()
     if decoded is None:
         raise ImsdashError("It is not a text file.")
     text = str(decoded)
@@ -115,10 +118,12 @@ def _sheets(path: Path) -> Iterator[str]:
                 limits.require(
                     columns * int(corner[2]), limits.TABLE_CELLS // 4, "cells in a sheet"
                 )
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:
                 text = io.StringIO()
-                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
                 yield text.getvalue()
 

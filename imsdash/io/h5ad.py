@@ -13,6 +13,7 @@ from scipy import sparse
 from imsdash import limits
 from imsdash.arrays import F64, Array
 from imsdash.errors import ImsdashError
+from imsdash.io.cells import plain
 from imsdash.io.files import foreign_parser
 from imsdash.io.scan import Batch, Scan
 from imsdash.io.tables import mz_in
@@ -40,22 +41,31 @@ def read(path: Path) -> Scan:
         if matrix is not None:
             matrix.check_format(full_check=True)
             matrix = matrix.tocsr()
+        # Stored values that come in unbroken runs may be a profile, whose zeros then matter.
+        lists = matrix is not None and (bool(about) or not _in_runs(matrix))
         size = about.get("pixel_size_um")
         fields: dict[str, Any] = _positions(obs, spatial) | {
             "synthetic": bool(about.get("synthetic")),
             "pixel_size_um": None if size is None else (float(size[0]), float(size[1])),
-            "profile": False if about or matrix is not None else None,
+            "profile": False if about or lists else None,
         }
 
     def read_batch(start: int, stop: int) -> Batch:
         if matrix is not None:
             rows = matrix[start:stop]
-            return Batch(np.diff(rows.indptr), mz[rows.indices], rows.data)
+            if lists:
+                return Batch(np.diff(rows.indptr), mz[rows.indices], rows.data)
+            return Batch.of_matrix(mz, rows.toarray())
         with foreign_parser(_KIND), h5py.File(path) as file:
             return Batch.of_matrix(mz, file["X"][start:stop].astype(np.float64))
 
-    counts = np.full(len(obs), len(mz)) if matrix is None else np.diff(matrix.indptr)
+    counts = np.diff(matrix.indptr) if matrix is not None and lists else np.full(len(obs), len(mz))
     return Scan(format="AnnData", counts=counts, read=read_batch, shared_mz=mz, **fields)
+
+
+def _in_runs(matrix: Any) -> bool:
+    steps = np.diff(matrix.indices[:1_000_000])
+    return bool(2 * np.count_nonzero(steps == 1) > len(steps))
 
 
 def _check(file: h5py.File) -> None:
@@ -80,9 +90,9 @@ def _check(file: h5py.File) -> None:
 
 
 def _mz(var: pd.DataFrame) -> F64:
-    named = [column for column in var if str(column).lower() in ("mz", "m/z")]
+    named = [column for column in var if plain(str(column)) in ("mz", "mass")]
     values = list(var[named[0]]) if named else [mz_in(str(name)) for name in var.index]
-    if None in values:
+    if None in values or (not named and values == list(range(1, len(values) + 1))):
         raise ImsdashError('It has no var["mz"], and its feature names are not m/z values.')
     return np.array(values, np.float64)
 
@@ -98,8 +108,8 @@ def _positions(obs: pd.DataFrame, spatial: Any) -> dict[str, Any]:
         raise ImsdashError(
             'It has no positions: neither obs["x"] and obs["y"], nor obsm["spatial"].'
         )
-    x, y = np.asarray(spatial, float).T[:2]
-    return {"x": x, "y": y}
+    x, y, *more = np.asarray(spatial, float).T
+    return {"x": x, "y": y} | ({"z": more[0]} if more and np.ptp(more[0]) else {})
 
 
 def write(

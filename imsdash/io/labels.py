@@ -75,10 +75,12 @@ def _read(path: Path, *, clusters: bool) -> pl.DataFrame:
             .str.to_lowercase()
             .str.replace(r"^(\d+)[.,]0*$", "$1")
         )
-        whole = names.cast(pl.UInt16, strict=False)
-        labelled = ~names.is_in(_UNLABELLED)
-        numbers = names.rank("dense") if (labelled & whole.is_null()).any() else whole.fill_null(0)
-        return frame.with_columns(cluster=numbers.cast(pl.Int64) * labelled)
+        # Numbers stay as they are, and negative ones mean none. Words are numbered after them.
+        whole = names.cast(pl.Int32, strict=False)
+        words = names.set(whole.is_not_null() | names.is_in(_UNLABELLED), None)
+        whole = whole.fill_null(0).clip(0).cast(pl.Int64)
+        numbers = whole + (words.rank("dense").cast(pl.Int64) + whole.max()).fill_null(0)
+        return frame.with_columns(cluster=numbers)
 
 
 def _join(left: pl.DataFrame, right: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
@@ -102,17 +104,26 @@ def read_pair(first: Path, second: Path) -> tuple[Array, Array]:
     return joined["cluster"].to_numpy(), joined["cluster_right"].fill_null(0).to_numpy()
 
 
-def _for_section(path: Path, section: Section, *, clusters: bool) -> pl.DataFrame:
+def _for_section(path: Path, section: Section, folder: str = "", *, clusters: bool) -> pl.DataFrame:
     frame = _read(path, clusters=clusters)
     own = position_frame(section).cast(dict.fromkeys(section.coordinates(), pl.Float64))
     if "section" in frame and "section" not in own and frame["section"].n_unique() > 1:
-        frame = frame.filter(pl.col("section") == safe(section.title))
+        names = set(frame["section"])
+        if f"{safe(section.title)} (2)" in names:
+            raise ImsdashError(f"{path.name}: Several of its sections are named {section.title}.")
+        name = f"{folder}/{section.title}"
+        frame = frame.filter(
+            pl.col("section") == safe(name if safe(name) in names else section.title)
+        )
     return _join(own, frame, (section.title, path.name))
 
 
-def read_labels(path: Path, section: Section) -> Array:
-    """Return a label for each of a section's pixels; 0 where the file has none."""
-    return _for_section(path, section, clusters=True)["cluster"].fill_null(0).to_numpy()
+def read_labels(path: Path, section: Section, folder: str = "") -> Array:
+    """Return a label for each of a section's pixels; 0 where the file has none.
+
+    ``folder`` tells the section from others of the same name.
+    """
+    return _for_section(path, section, folder, clusters=True)["cluster"].fill_null(0).to_numpy()
 
 
 def read_pixels(path: Path, section: Section) -> Pixels:

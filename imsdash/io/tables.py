@@ -22,8 +22,9 @@ _MICROMETRES = {"mm": 1e3, "nm": 1e-3}
 _PIXEL_NAME = "spectrum|spot|spotname|pixel|pixelnames?"
 _SECTION = "section||sample||slide||patient"
 _MZ_NAME = re.compile(
-    r"(?i)(?:m[/._ ]?z|mass|x(?=\d+\.))?[\s_:=.]*"
-    r"(\d[\d\s']*(?:[.,]\d+)*(?:e\+?\d+)?)\s*(?:m/?z|da)?"
+    r"(?i)(?:m[/._ ]?z|mass|x(?=\d+\.|\d{3}))?[\s_:=.]*"
+    r"(\d[\d\s']*(?:[.,]\d{3}(?=[.,]))?(?:[.,]\d+)?(?:e\+?\d+)?)\s*(?:m/?z|da)?"
+    r"(?:\s*(?:±|\+/-)\s*[\d.,]+\s*(?:ppm|m?da)?)?"
 )
 _EXPECTED = "A table needs the columns x, y, mz and intensity, or x, y and one column for each m/z."
 

@@ -12,6 +12,7 @@ from imsdash.analysis.binning import Bins
 from imsdash.analysis.methods.bisecting import split
 from imsdash.analysis.normalise import Factors
 from imsdash.analysis.pca import QUICK_STEPS, Components, principal_components
+from imsdash.analysis.peaks import window
 from imsdash.analysis.rows import Rows
 from imsdash.analysis.smoothing import Neighbourhoods
 from imsdash.analysis.space import Space, clearness, metric_rows
@@ -260,6 +261,9 @@ class Analysis:
             progress.report(f"Clustering: {recipe.describe()}")
             outcome = methods.cluster(methods.Task(space, recipe, self.scores))
             notes = [self.binned().bins.describe(), outcome.note]
+            for mz in recipe.without_mz:
+                if not window(self.section.spectra, *self.all_bins().around(mz)).total.any():
+                    notes.append(f"There is no peak at m/z {mz:.12g} to leave out.")
             if recipe.smooth:
                 notes.append(f"Smoothing works on {space.rows.width} principal components.")
             if not self._ignores_normalisation and (uncorrected := self.factors().uncorrected):

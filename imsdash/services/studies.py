@@ -23,6 +23,13 @@ from imsdash.study import Study, join, stride_for
 _FOLLOWS_SECTIONS = 0.4
 
 
+def told_apart(section: Section, path: Path, paths: Sequence[Path]) -> Section:
+    """Put its folder before a section's name, if another input has the same file name."""
+    if sum(each.stem == path.stem for each in paths) < 2:
+        return section
+    return section.described(name=f"{path.resolve().parent.name}/{section.name}")
+
+
 @contextmanager
 def opened(
     paths: Sequence[Path], reading: Reading
@@ -39,7 +46,7 @@ def opened(
         def sections() -> Iterator[Section]:
             for at, folder in enumerate(folders):
                 progress.report(f"Section {at + 1} of {len(folders)}", at / len(folders))
-                yield read(folder, pixel_size=reading.pixel_size)
+                yield told_apart(read(folder, pixel_size=reading.pixel_size), paths[at], paths)
 
         pixels, peaks = np.sum([(len(each), len(each.mz)) for each in sections()], axis=0)
         yield join(sections(), stride_for(pixels, peaks)), sections
@@ -82,6 +89,6 @@ def batch_effect(study: Study, labels: Array) -> str:
     if compare.dependence(labels, study.member_of + 1) < _FOLLOWS_SECTIONS:
         return ""
     return (
-        "These clusters follow the sections rather than the tissue. Try a normalisation, or the "
-        "binary transform, and check that the sections were measured alike."
+        "These clusters follow the sections rather than the tissue. Try a normalisation, the "
+        "binary transform or wider bins, and check that the sections were measured alike."
     )

@@ -25,7 +25,7 @@ TOPICS = {
     "binary": "Against binary",
     "signs": "Signs and k-means",
     "pcs": "How many PCs?",
-    "four-way": "Four ways",
+    "four-way": "Binary, log or PIC?",
 }
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from imsdash.analysis.compare import best_match
 from imsdash.errors import ImsdashError
-from imsdash.recipe import DISTANCES
+from imsdash.recipe import DISTANCES, Recipe
 from imsdash.services import studies
 from imsdash.services.evidence import as_table
 from imsdash.services.models import Applied
@@ -18,7 +18,7 @@ INVITATION = "Is one cluster cancer? Click it on the map, or its ☆ below."
 
 def maps(view: View) -> Figure:
     """Return the cluster map beside the two distance maps."""
-    detail = view.recipe.describe(view.recipe.but(k=4) if view.recipe.k == 4 else None)
+    detail = f"{view.recipe.describe(Recipe(k=view.recipe.k))}, k = {view.recipe.k}"
     clusters = view.cluster_map("Clusters", detail=detail, click="mark", legend=False)
     if view.display.beside == "clear":
         clear = Map(
@@ -31,6 +31,8 @@ def maps(view: View) -> Figure:
         others = [_distance_map(view, view.recipe.distance), clear]
     else:
         others = [_distance_map(view, distance) for distance in ("euclidean", "cosine")]
+    if all(each.values is None for each in others):
+        return Figure("Clusters", "Each colour is a group of like spectra.", [clusters, *others])
     return Figure(
         "Clusters and distances",
         "Darker pixels are more like the reference cluster.",
@@ -41,10 +43,8 @@ def maps(view: View) -> Figure:
 def _distance_map(view: View, distance: str) -> Map:
     """Each distance has its own clustering, in which the marked tissue is sought again."""
     target = next((each for each in view.tissues if each.number == view.display.target), None)
-    title = (
-        f"Distance to {target.name if target else 'cancer'}: "
-        f"{DISTANCES[distance].replace('Cosine', 'cosine')}"
-    )
+    name = DISTANCES[distance].replace("Cosine", "cosine")
+    title = f"Distance to {target.name if target else 'cancer'}: {name}"
     if (pixels := view.pixels_of(target) if target else view.cancer) is None:
         return Map(title, None, INVITATION)
     try:
@@ -62,11 +62,12 @@ def _distance_map(view: View, distance: str) -> Map:
             cluster, overlap = best_match(analysis.segmentation().labels, pixels.mask)
             if not cluster:
                 return Map(title, None, "None of the marked pixels takes part in this clustering.")
-            values, reference = analysis.distance_map(cluster), "it" if target else "your mark"
-            detail = (
-                f"{'Poor match: the best' if overlap < POOR_MATCH else 'This'} cluster overlaps "
-                f"{reference} by {overlap:.0%}"
-            )
+            values, own = analysis.distance_map(cluster), analysis.segmentation().pixels(cluster)
+            mark = "it" if target else "your mark"
+            detail = f"Best {name} cluster: overlaps {mark} by {overlap:.0%}"
+            if overlap < POOR_MATCH:
+                held, size = own.mask[pixels.mask].mean(), len(own) / len(pixels)
+                detail = f"Best {name} cluster: {held:.0%} of {mark}, at {size:.1f}× the size"
     except ImsdashError as error:
         return Map(title, None, str(error))
     return Map(

@@ -125,7 +125,7 @@ def ion_image(view: View) -> Figure:
             analysis.per_pixel(heights),
             detail,
             limits=limits,
-            ends=("absent", "tall"),
+            ends=("height", ""),
             click="pixel",
         )
     else:

@@ -45,7 +45,7 @@ def render(figure: Figure, view: View, file_format: str, dpi: int = 220) -> byte
         mpl.rc_context(_STYLE),
         warnings.catch_warnings(action="ignore"),
     ):  # of missing glyphs
-        canvas = Canvas((max(width * across, 6), height * down + 1), layout="constrained")
+        canvas = Canvas((max(width * across, 6), height * down), layout="constrained")
         for at, part in enumerate(parts, 1):
             axes = canvas.add_subplot(down, across, at)
             if isinstance(part, Map):
@@ -56,17 +56,23 @@ def render(figure: Figure, view: View, file_format: str, dpi: int = 220) -> byte
                 _heatmap(axes, part)
             else:
                 _table(axes, part)
-        letters = int(canvas.get_figwidth() * 15)
-        canvas.suptitle(
-            textwrap.fill(f"{view.section.title}: {figure.title}", letters * 2 // 3),
-            fontsize=12,
-            weight="bold",
-        )
-        caption = f"{figure.finding} {figure.help} For research use; not a diagnosis."
-        canvas.supxlabel(textwrap.fill(caption.strip(), letters), fontsize=8, color="#59626e")
+        _captions(canvas, f"{view.section.title}: {figure.title}", figure)
         data = io.BytesIO()
-        canvas.savefig(data, format=file_format, dpi=dpi)
+        canvas.savefig(data, format=file_format, dpi=dpi, bbox_inches="tight", pad_inches=0.15)
     return data.getvalue()
+
+
+def _captions(canvas: Canvas, title: str, figure: Figure) -> None:
+    """Write above and below all that is drawn, however far its legends reach."""
+    canvas.draw_without_rendering()
+    canvas.set_layout_engine("none")
+    box, letters = canvas.get_tightbbox(), int(canvas.get_figwidth() * 15)
+    middle, place = (box.x0 + box.x1) / 2, {"transform": canvas.dpi_scale_trans, "ha": "center"}
+    title = textwrap.fill(title, letters * 2 // 3)
+    canvas.text(middle, box.y1 + 0.15, title, place, va="bottom", size=12, weight="bold")
+    caption = f"{figure.finding} {figure.help} For research use; not a diagnosis.".strip()
+    caption = textwrap.fill(caption, letters)
+    canvas.text(middle, box.y0 - 0.15, caption, place, va="top", size=8, color="#59626e")
 
 
 def _inches(part: Part, view: View) -> tuple[float, float]:
@@ -139,7 +145,7 @@ def _map(axes: Axes, part: Map, view: View) -> None:
             list(part.names),
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
-            ncols=3,
+            ncols=max(min(56 // (max(map(len, part.names)) + 6), 4), 1),
         )
         return
     scale = ScalarMappable(colors.Normalize(*part.range), colors.ListedColormap(list(colours)))

@@ -74,7 +74,9 @@ def criteria(view: View) -> Iterator[Figure]:
         f"the elbow is at {votes['within']}, the silhouette is best at {votes['silhouette']}, and "
         f"prediction strength favours {votes['prediction_strength']}"
     )
-    yield figure(votes, f"Try k = {votes['suggested']}: {said}.")
+    cast = [votes[name] for name in ("within", "silhouette", "prediction_strength")]
+    doubt = " They disagree, so let the maps below decide." * (max(cast) - min(cast) > 1)
+    yield figure(votes, f"Start from k = {votes['suggested']}: {said}.{doubt}")
 
 
 def thumbnails(view: View) -> Iterator[Figure]:

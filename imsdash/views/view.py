@@ -174,9 +174,7 @@ class View:
             name, colour = f"Cluster {number}", tissue_colour(number)
             if cluster == marked:  # a poor match is never called cancer
                 poor = overlap < tissues.WEAK_MATCH
-                name, colour = (
-                    (f"{name} (nearest to the mark)", colour) if poor else ("Cancer", CANCER)
-                )
+                name, colour = (f"{name} (best match)", colour) if poor else ("Cancer", CANCER)
             if isinstance(analysis, Applied) and not (cluster == marked != analysis.head.cancer):
                 name, colour = found.names[cluster - 1], analysis.model.colours[cluster - 1]
             label = given.get(number)
@@ -203,12 +201,10 @@ class View:
     def cluster_map(self, title: str, analysis: Analysis | None = None, **details: Any) -> Map:
         """Return the map of the current clustering, or of another in the same colours."""
         analysis = analysis or self.analysis
-        shown, found = self.tissues_of(analysis), analysis.segmentation()
-        names, colours, labels = (
-            [each.name for each in shown],
-            [each.colour for each in shown],
-            found.labels,
-        )
+        found = analysis.segmentation()
+        shown = sorted(self.tissues_of(analysis), key=lambda each: each.number)  # as in the legend
+        names, colours = [each.name for each in shown], [each.colour for each in shown]
+        labels = np.argsort([0, *(each.cluster for each in shown)]).astype(np.uint8)[found.labels]
         if "unknown" in found.extras and found.extras["unknown"].any():
             names, colours = [*names, "Unknown"], [*colours, UNKNOWN]
             labels = np.where(found.extras["unknown"], np.uint8(len(names)), labels)

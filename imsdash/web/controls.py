@@ -17,6 +17,18 @@ from imsdash.web.visit import Visit, starting, whole
 
 _PCA_USES = {"off": "Off", "scores": "Components", "signs": "Signs", "start": "Signs as start"}
 _SIGN_METHODS = {"signs": "pc-signs", "start": "pc-signs-kmeans"}
+_TIPS = {
+    "l1": "Divides by the sum of the pixel's peaks, its total ion count",
+    "l2": "Divides by the root of the summed squares of the pixel's peaks",
+    "max": "Divides by the pixel's tallest peak",
+    "median": "Divides by the pixel's middle peak",
+    "pic": "Peak intensity correction: divides by the height of the sprayed calibrants",
+    "scores": "Clusters on the first principal components",
+    "signs": "Groups pixels by whether each main component is above or below zero",
+    "start": "Runs k-means from those groups",
+    "dipps": "How much more often the peak is present inside than outside",
+    "auc": "The chance that the peak is taller inside than outside",
+}
 _MAIN_DISTANCES = ("euclidean", "cosine")
 _MOST_ON_SLIDER = 50
 
@@ -96,9 +108,12 @@ class Controls:
     def _put(self, name: str, value: Any, choices: Mapping[str, str] | None = None) -> None:
         choices = choices or SPECS[name].choices
         self.props[f"set-{name}"] = {"value": value}
-        self.props[f"help-{name}"] = {"children": SPECS[name].help, "className": ""}
+        self.props[f"help-{name}"] = {"children": SPECS[name].help}
         if choices:
-            options = [{"label": label, "value": key} for key, label in choices.items()]
+            options = [
+                {"label": label, "value": key, "title": _TIPS.get(key, "")}
+                for key, label in choices.items()
+            ]
             self.props[f"set-{name}"]["options"] = options
 
     def _show(self, name: str, *, shown: bool) -> None:
@@ -109,7 +124,7 @@ class Controls:
         for option in self.props[f"set-{name}"]["options"]:
             if reason := reasons.get(option["value"]):
                 option |= {"disabled": True, "title": reason}
-                self.props[f"help-{name}"] = {"children": reason, "className": "reason"}
+                self.props[f"help-{name}"] = {"children": reason}
 
     def _sections(self) -> None:
         entries, current = (

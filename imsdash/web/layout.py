@@ -9,6 +9,7 @@ from imsdash.web.controls import control
 from imsdash.web.visit import CLOSE
 from imsdash.web.widgets import attributes, command, link, note, row
 
+_DISCLAIMER = "For research use; not a diagnosis."
 _MAIN = ("normalisation", "transform", "distance", "k", "pca_use", "pca")
 _MORE = (
     "smooth", "smoothing", "method", "linkage", "som_radius", "fuzziness", "any_distance", "p",
@@ -33,6 +34,7 @@ def _header() -> html.Header:
         html.Span("Synthetic data", id="synthetic", className="badge", hidden=True),
         html.Nav(pages),
         html.Span(id="slide"),
+            html.Small(_DISCLAIMER, id="caution"),
         tools,
         command("Sign out", "sign-out", "text", id="sign-out", hidden=True),
         link("Leave (Esc)", {"present": ""}, id="leave"),
@@ -46,7 +48,7 @@ def _sidebar() -> html.Aside:
         html.Div([*map(control, _MAIN), more], id="recipe"),
         html.Div(by_model, id="by-model", hidden=True),
         html.Div([control("stain"), link("Add a stain…", {"dialog": "stain"}, id="stain-button")]),
-        note("For research use; not a diagnosis.", "quiet disclaimer"),
+        note(_DISCLAIMER, "quiet disclaimer"),
     ], **attributes(aria_label="Settings"))  # fmt: skip
 
 

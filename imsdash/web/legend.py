@@ -109,13 +109,16 @@ def _clusters(view: View) -> list[Any]:
 
 def _chips(view: View) -> html.Div | None:
     """Return a button that takes back each confinement, split or special reference."""
+    names = {each.pixels: each.name for each in view.regions.values()}
+    names |= {each.pixels: each.name for each in view.named}
     chips = []
     for name, text in (("leave_out", "Left out"), ("within", "Only within"), ("split", "Split")):
         sets = getattr(view.recipe, name)
         for pixels in sets:
             rest = ",".join(each.id for each in sets if each != pixels)
             changes: dict[str, Any] = {name: rest}
-            chips.append(link(f"{text}: {len(pixels):,} px ×", changes, "chip", "Take this back"))
+            what = names.get(pixels) or f"{len(pixels):,} px"
+            chips.append(link(f"{text}: {what} ×", changes, "chip", "Take this back"))
     if view.display.target:
         chips.append(
             link("Distances to another cluster ×", {"target": ""}, "chip", "Back to cancer")

@@ -128,7 +128,9 @@ def _presentation(view: View, controls: Controls) -> dict[str, Any]:
     if (at := view.display.present) is None:
         return {"arrows": None}
     saved = dict(enumerate(view.notes.analyses(), 1))
-    title = f"{saved[at].name} ({at} of {len(saved)})" if at in saved else view.section.title
+    title = view.section.title + (
+        f": {saved[at].name} ({at} of {len(saved)})" if at in saved else ""
+    )
     hint = (
         ""
         if at

@@ -286,3 +286,17 @@ def test_pages_fit_and_axe_finds_nothing_serious(screen):
             if each["impact"] in ("serious", "critical"):
                 faults[each["id"]] = (view, [node["html"][:150] for node in each["nodes"][:3]])
     assert not faults, json.dumps(faults, indent=1)
+
+
+def test_a_typo_costs_nothing(screen):
+    before = screen.maps(), screen.query
+    screen.page.locator("#box-k input[type=number]").fill("")
+    screen.page.wait_for_timeout(1200)
+    assert (screen.settle().maps(), screen.query) == before
+    screen.page.get_by_text("More", exact=True).click()
+    screen.type("#set-seed", "x")
+    assert "Seed must be a whole number" in screen.text("#message")
+    assert (screen.settle().maps(), screen.query) == before
+    screen.type("#set-without_mz", "99999,5")
+    assert "no peak at m/z 99999.5" in screen.text(".legend")
+    assert screen.page.locator("#message").is_hidden()

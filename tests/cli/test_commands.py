@@ -8,6 +8,7 @@ import pytest
 
 import imsdash
 from imsdash.cli.parser import TOPICS
+from imsdash.io.labels import read_labels
 from tests.support.sections import ROOT
 
 EXAMPLE = ROOT / "data/synthetic_wide.csv"
@@ -111,3 +112,21 @@ def test_errors_are_one_line_and_write_nothing(cli, tmp_path, monkeypatch, argum
     assert message in error
     assert error.count("\n") == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_sections_with_one_file_name_are_told_apart(cli, tmp_path):
+    paths = [tmp_path / folder / "scan.h5ad" for folder in "ab"]
+    for seed, path in enumerate(paths):
+        path.parent.mkdir()
+        imsdash.write_h5ad(imsdash.demo(900, seed).section, path)
+    both, reverse, out = (tmp_path / f"{name}.csv" for name in ("both", "reverse", "m"))
+    cli("cluster", *paths, "--out", both)
+    cli("cluster", *paths[::-1], "--out", reverse)
+    assert json.loads(cli("compare", both, reverse, "--json"))["adjusted_rand"] > 0.97
+    cli("markers", paths[1], "--labels", both, "--cluster", 4, "--out", out)
+    assert float(rows(out)[0]["dipps"]) > 0.8
+
+
+def test_label_numbers_are_kept_beside_words_and_negatives(tmp_path):
+    (tmp_path / "l.csv").write_text("x,y,cluster\n1,1,-1\n2,1,3\n3,1,fat\n4,1,1\n5,1,NA\n")
+    assert read_labels(tmp_path / "l.csv", imsdash.read(EXAMPLE))[:6].tolist() == [0, 3, 4, 1, 0, 0]

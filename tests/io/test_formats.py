@@ -10,6 +10,7 @@ import anndata
 import numpy as np
 import openpyxl
 import pytest
+from scipy import sparse
 
 import imsdash
 from imsdash import ImsdashError
@@ -185,3 +186,19 @@ def test_the_two_examples_hold_the_same_synthetic_section():
     )
     assert np.array_equal(peak_table(first), peak_table(second))
     assert first.synthetic
+
+
+def test_anndata_from_other_tools(tmp_path):
+    planted, spectra = imzml.profiles(4, 4000, peaks=9)
+    _, axes, rows = zip(*spectra, strict=True)
+    places = {"spatial": np.array([[0, 0, 1], [1, 0, 1], [0, 0, 2], [1, 0, 2]])}
+    data = anndata.AnnData(sparse.csr_matrix(np.array(rows)), obsm=places)
+    data.var_names = [str(at + 1) for at in range(4000)]
+    data.write_h5ad(tmp_path / "a.h5ad")
+    with pytest.raises(ImsdashError, match="not m/z values"):
+        imsdash.read(tmp_path / "a.h5ad")
+    data.var["m_z"] = axes[0]
+    data.write_h5ad(tmp_path / "a.h5ad")
+    section = imsdash.read(tmp_path / "a.h5ad")
+    assert section.z.tolist() == [1, 1, 2, 2]
+    assert min(imzml.recall_and_precision(section, planted, ppm=500)) > 0.85

@@ -237,3 +237,23 @@ def test_public_files(samples, cli, names, pixels, points, total):
         assert (found["pixels"], found["points"]) == (pixels, points)
         assert found["total_intensity"] == pytest.approx(total, rel=2e-6)
         assert len(imsdash.read(path)) == pixels
+
+
+@pytest.mark.parametrize("case", ["lone counts", "thresholded", "zeros dropped"])
+def test_profiles_that_are_mostly_zero(made, case):
+    rng, axis, planted = (
+        np.random.default_rng(0),
+        np.linspace(500, 700, 20_000),
+        np.arange(510, 700, 10),
+    )
+    clean = 80 * np.exp(-(((axis[:, None] - planted) / 0.04) ** 2) / 2).sum(axis=1)
+    spectra = []
+    for x in range(1, 5):
+        values = rng.poisson(clean + (0.05 if case == "lone counts" else 0)).astype(float)
+        if case == "thresholded":
+            values = (noisy := clean + rng.normal(0, 1, len(axis))) * (noisy > 2)
+        kept = np.convolve(values > 0, [1, 1, 1], "same") >= (case == "zeros dropped")
+        spectra.append(((x, 1), axis[kept], values[kept]))
+    section = imsdash.read(made(spectra=spectra, content=PROFILE))
+    assert imzml.recall_and_precision(section, planted) == (1, 1)
+    assert len(section.mz) <= 4 * 20

@@ -11,8 +11,10 @@ from imsdash import ImsdashError, Pixels, Recipe, Region, study
 from imsdash.analysis import normalise
 from imsdash.io.labels import read_labels
 from imsdash.services import studies
+from imsdash.services.models import Applied
 from imsdash.services.pipeline import Analysis
 from imsdash.synthetic.spectra import TISSUES
+from tests.support.sections import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -107,3 +109,20 @@ def test_damaged_models_are_refused(patients, tmp_path):
         (tmp_path / "m").write_bytes(data)
         with pytest.raises(ImsdashError, match="damaged"):
             imsdash.load_model(tmp_path / "m")
+
+
+def test_a_model_with_a_kernel_knows_its_own_section():
+    section, recipe = (
+        imsdash.read(ROOT / "data/synthetic_wide.csv"),
+        Recipe(kernel=0.1, transform="none"),
+    )
+    applied = Applied(section, imsdash.make_model(section, recipe))
+    theirs = Analysis(section, recipe).binned().rows.matrix().toarray()
+    np.testing.assert_allclose(applied.binned().rows.matrix().toarray(), theirs, rtol=1e-5)
+
+
+def test_lists_that_differ_by_calibration_are_one_list():
+    first = imsdash.read(ROOT / "data/synthetic_wide.csv")
+    second = replace(first, mz=first.mz * 1.00006, shared_mz=first.shared_mz * 1.00006)
+    labels = imsdash.segment(imsdash.join([first, second])).labels
+    assert labels[:36].tolist() == labels[36:].tolist()

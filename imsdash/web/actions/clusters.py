@@ -58,4 +58,5 @@ def confine(visit: Visit, how: str, cluster: str = "", region: str = "") -> dict
         raise ImsdashError("Pixels can be left out, used as a mask or split.")
     recipe = visit.view.recipe
     sets = (*getattr(recipe, how), _pixels(visit, cluster, region))
-    return {"go": {how: recipe.but(**{how: sets}).texts()[how]} | CLOSE}
+    said = f"The rest is divided into {recipe.k} clusters afresh." * (how == "leave_out")
+    return {"go": {how: recipe.but(**{how: sets}).texts()[how]} | CLOSE, "say": said}
