@@ -1,25 +1,18 @@
 """Redraw docs/images from the synthetic demo: ``python -m scripts.screenshots``."""
 
-import io
 import tempfile
-
-from PIL import Image
 
 from tests.support.browser import Screen, chromium
 from tests.support.sections import ROOT
 from tests.support.server import Server
 
 
-def keep(screen: Screen, name: str, selector: str = "body") -> None:
-    """Save a picture with few enough colours to be small."""
+def keep(screen: Screen, name: str) -> None:
+    """Save the whole window, whose header says that the data are synthetic."""
     screen.page.mouse.move(0, 0)
     screen.page.evaluate("document.activeElement.blur()")
     screen.page.wait_for_timeout(500)
-    image = Image.open(io.BytesIO(screen.page.locator(selector).screenshot()))
-    image = image.convert("RGB").quantize(
-        256, Image.Quantize.FASTOCTREE, 20, dither=Image.Dither.NONE
-    )
-    image.save(ROOT / f"docs/images/{name}.png", optimize=True)
+    screen.page.screenshot(path=ROOT / f"docs/images/{name}.png")
 
 
 with tempfile.TemporaryDirectory() as folder, Server(folder) as server, chromium() as browser:
@@ -29,10 +22,10 @@ with tempfile.TemporaryDirectory() as folder, Server(folder) as server, chromium
         screen.type("dialog input[name=name]", name)
     keep(screen, "explore")
     screen.page.locator("button.cell").first.click()
-    keep(screen.settle(), "pair", "dialog")
+    keep(screen.settle(), "pair")
     screen.click("Close")
     screen.click("Align the stain…")
-    keep(screen, "stain", "dialog")
+    keep(screen, "stain")
     screen.click("Close")
     for page in ("Markers", "Methods"):
         screen.click(page)

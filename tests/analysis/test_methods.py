@@ -15,7 +15,7 @@ from imsdash.analysis.rows import Rows
 from imsdash.analysis.space import Space, clearness, metric_rows
 from imsdash.recipe import METHODS
 from imsdash.services.pipeline import Analysis
-from tests.support.sections import features, from_matrix
+from tests.support.sections import euclidean_objective, features, from_matrix
 
 SCIPY_NAMES = {"pearson": "correlation", "manhattan": "cityblock"}
 RAW = {"transform": "none", "distance": "euclidean"}
@@ -60,15 +60,17 @@ def test_a_weight_is_a_repeated_row(rule):
     np.testing.assert_allclose(ours[:, 2], theirs[-11:, 2])
 
 
-def test_bisecting_matches_scikit_learn():
-    values = blobs()
-    theirs = BisectingKMeans(4, n_init=20, random_state=0).fit(values).labels_
-    assert (
-        adjusted_rand_score(
-            segment(from_matrix(values), Recipe(method="bisecting", **RAW)).labels, theirs
-        )
-        == 1
+@pytest.mark.parametrize("seed", range(6))
+def test_bisecting_is_as_good_as_scikit_learn(seed):
+    values = blobs(seed=seed)
+    ours = euclidean_objective(
+        values, segment(from_matrix(values), Recipe(method="bisecting", **RAW)).labels - 1
     )
+    one, many = (
+        BisectingKMeans(4, n_init=starts, random_state=0).fit(values).inertia_ for starts in (1, 20)
+    )
+    assert ours == pytest.approx(many, rel=0.01)
+    assert ours <= one * (1 + 1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))
