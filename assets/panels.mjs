@@ -2,7 +2,7 @@
 import { address, amend, keepForSection, move, setting } from "./address.mjs";
 import { abandon, ask } from "./asking.mjs";
 import { dismissProblem, rehome, say } from "./messages.mjs";
-import { showPictures } from "./plots.mjs";
+import { afterPaint, showPictures } from "./plots.mjs";
 
 const AGAIN_MS = 400;
 const REMEMBERED = 16;
@@ -39,8 +39,6 @@ export function refresh({ previous = null, quiet = false } = {}) {
   frame.address = earlier.address;
   afterPaint(() => asked === ticket && askFor(["frame"], previous));
 }
-
-const afterPaint = (work) => requestAnimationFrame(() => setTimeout(work));
 
 function viewKey() {
   const query = new URLSearchParams(address());

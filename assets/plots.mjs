@@ -21,6 +21,9 @@ const CLICKS = {
   cut: (_, y, meta) => go({ k: Math.max(meta.cuts.filter((height) => height >= y).length + 1, 2) }),
 };
 
+/** Wait until new pictures have been decoded and painted, which takes a few frames. */
+export const afterPaint = (work) => requestAnimationFrame(() => setTimeout(work, 60));
+
 /** Put new pictures into the maps that are there, and leave the rest until after the paint. */
 export function showPictures(panel) {
   for (const host of panel.querySelectorAll("[data-plot]")) {
@@ -30,7 +33,7 @@ export function showPictures(panel) {
       layout.images.forEach(({ source }, at) => (drawn[at].href.baseVal = source));
     }
   }
-  requestAnimationFrame(() => setTimeout(redrawAll, 20));
+  afterPaint(redrawAll);
 }
 
 function redrawAll() {

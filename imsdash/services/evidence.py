@@ -18,11 +18,10 @@ from imsdash.arrays import F32, U8, Array
 from imsdash.errors import ImsdashError
 from imsdash.recipe import Recipe, Stage
 from imsdash.section import Pixels
+from imsdash.services import noise
 from imsdash.services.cache import Result
 from imsdash.services.pipeline import Analysis
 
-NOISE = 0.3
-"""The deviation of added noise, as a share of each peak's height."""
 NOISY_ROUNDS = 3
 LARGEST_K = 10
 COMPONENT_COUNTS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
@@ -164,7 +163,7 @@ def goodness(analysis: Analysis) -> Result:
         space, groups = analysis.space() if whole else analysis.space().take(used), everyone[used]
         adjacent = analysis.neighbourhoods(1).pairs()
         adjacent = np.searchsorted(used, adjacent[:, (everyone[adjacent] >= 0).all(axis=0)])
-        noisy = (analysis.perturbed(NOISE, each) for each in range(NOISY_ROUNDS))
+        noisy = (noise.perturbed(analysis, each) for each in range(NOISY_ROUNDS))
         return {
             "homogeneity": validity.homogeneity(space, groups, analysis.centroids()),
             "separation": validity.separation(space, groups, analysis.centroids()),
@@ -189,10 +188,10 @@ def steadiness(labellings: list[U8], cancer: Pixels) -> F32:
 
 
 def under_noise(analysis: Analysis) -> Iterator[U8]:
-    """Yield the labels of ten noisy copies of the section."""
-    for each in range(10):
-        progress.report("Clustering with added noise", each / 10)
-        yield analysis.perturbed(NOISE, each)
+    """Yield the labels of noisy copies of the section."""
+    for each in range(noise.ROUNDS):
+        progress.report("Clustering with added noise", each / noise.ROUNDS)
+        yield noise.perturbed(analysis, each)
 
 
 def decomposition(analysis: Analysis, kind: str, count: int) -> Result:

@@ -1,7 +1,7 @@
 """One section under one recipe: every stage from peak lists to distance maps, each cached."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -350,17 +350,6 @@ class Analysis:
             return {"map": self.per_pixel(np.where(groups < 0, np.nan, clear).astype(np.float32))}
 
         return np.asarray(self.result(Stage.SPLITS, compute)["map"])
-
-    def perturbed(self, noise: float, round_number: int) -> U8:
-        """Return the labels after Gaussian noise, of this share of each peak, is added to it."""
-
-        def compute() -> Result:
-            rng = np.random.default_rng([self.recipe.seed, round_number])
-            gain = 1 + noise * rng.standard_normal(len(self.section.mz), np.float32)
-            noisy = replace(self.section, intensity=self.section.intensity * np.maximum(gain, 0.01))
-            return {"labels": Analysis(noisy, self.recipe).segmentation().labels}
-
-        return np.asarray(self.result(Stage.SPLITS, compute, noise, round_number)["labels"])
 
 
 def segment(section: Section, recipe: Recipe | None = None) -> Segmentation:

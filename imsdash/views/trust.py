@@ -9,7 +9,7 @@ from imsdash import progress
 from imsdash.analysis import validity
 from imsdash.analysis.compare import best_match
 from imsdash.errors import ImsdashError
-from imsdash.services import evidence
+from imsdash.services import evidence, noise
 from imsdash.services.pipeline import Analysis
 from imsdash.views import comparison
 from imsdash.views.display import items
@@ -125,7 +125,7 @@ def goodness(view: View) -> Iterator[Figure]:
         "so a high silhouette can also "
         "reward an artefact; the redundancy score asks whether neighbours stay together, and "
         "WADP whether clusters survive "
-        f"{evidence.NOISE:.0%} noise. {_SAMPLED}"
+        f"{noise.NOISE:.0%} noise. {_SAMPLED}"
     )
     rows = []
     for name, analysis in _pinned(view):
@@ -183,7 +183,7 @@ def steadiness(view: View) -> Iterator[Figure]:
     if poor:
         finding += f" In {len(poor)} of them, no cluster resembles your mark."
         offers = {"Remove those": {"hidden": "|".join([*items(view.display.hidden), *poor])}}
-    noisy = f"Current settings, with {evidence.NOISE:.0%} noise added"
+    noisy = f"Current settings, with {noise.NOISE:.0%} noise added"
     yield Figure(title, help_text, [*maps, Map(noisy, None, "Working…")], finding, offers)
     maps.append(shares(noisy, list(evidence.under_noise(view.analysis))))
     yield Figure(title, help_text, maps, finding, offers)
