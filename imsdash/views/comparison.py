@@ -140,9 +140,10 @@ def matrix(view: View) -> Iterator[Figure]:
         )
 
     shown = time.monotonic()
-    for key, entry in list(entries.items()):
+    for key in list(entries):
         try:
-            labels = _labels(view, entry)
+            labels = _labels(view, entries[key])
+            entries[key] = entries[key]._replace(analysis=None)  # so that its matrices can go
         except ImsdashError:
             if key == CURRENT:
                 raise

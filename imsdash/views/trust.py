@@ -101,9 +101,10 @@ def thumbnails(view: View) -> Iterator[Figure]:
 
 def _pinned(view: View) -> Iterator[tuple[str, Analysis]]:
     """Yield the matrix's clusterings, less those that cannot be made."""
-    entries = comparison.compared(view).values()
-    for done, entry in enumerate(entries):
-        progress.report(entry.name, done / len(entries))
+    entries = comparison.compared(view)
+    for done, key in enumerate(keys := list(entries)):
+        entry = entries.pop(key)  # so that its matrices can go afterwards
+        progress.report(entry.name, done / len(keys))
         try:
             if entry.analysis and entry.analysis.segmentation():
                 yield entry.name, entry.analysis

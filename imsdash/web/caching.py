@@ -53,7 +53,7 @@ class _Unchanged(BaseSerializer):
 
 def make_cache(server: Flask, settings: Serving) -> Cache:
     """Share the memory: by default a quarter for the cache and a half for running work."""
-    budget = settings.cache * 1e6 if settings.cache else min(machine_bytes() / 4, 1.6e9)
+    budget = settings.cache * 1e6 if settings.cache else min(machine_bytes() / 4, 2e9)
     gate = Gate(settings.memory * 1e6 if settings.memory else machine_bytes() / 2)
     config: dict[str, Any] = {"CACHE_TYPE": f"{__name__}.BudgetCache", "CACHE_BYTES": budget / 8}
     if settings.redis_url:
