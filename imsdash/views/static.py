@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import textwrap
 import threading
 import warnings
@@ -66,13 +67,14 @@ def _captions(canvas: Canvas, title: str, figure: Figure) -> None:
     """Write above and below all that is drawn, however far its legends reach."""
     canvas.draw_without_rendering()
     canvas.set_layout_engine("none")
-    box, letters = canvas.get_tightbbox(), int(canvas.get_figwidth() * 15)
-    middle, place = (box.x0 + box.x1) / 2, {"transform": canvas.dpi_scale_trans, "ha": "center"}
+    box, (width, height) = canvas.get_tightbbox(), canvas.get_size_inches()
+    middle, letters = (box.x0 + box.x1) / 2 / width, int(max(box.width, 5) * 15)
+    above, below = (box.y1 + 0.15) / height, (box.y0 - 0.15) / height
     title = textwrap.fill(title, letters * 2 // 3)
-    canvas.text(middle, box.y1 + 0.15, title, place, va="bottom", size=12, weight="bold")
+    canvas.text(middle, above, title, ha="center", va="bottom", size=12, weight="bold")
     caption = f"{figure.finding} {figure.help} For research use; not a diagnosis.".strip()
-    caption = textwrap.fill(caption, letters)
-    canvas.text(middle, box.y0 - 0.15, caption, place, va="top", size=8, color="#59626e")
+    caption = textwrap.fill(re.sub(r"(Click|Drag) [^.]*\. ", "", caption), letters)  # not on paper
+    canvas.text(middle, below, caption, ha="center", va="top", size=8, color="#59626e")
 
 
 def _inches(part: Part, view: View) -> tuple[float, float]:

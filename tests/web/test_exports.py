@@ -77,3 +77,14 @@ def test_the_reports_command_gives_the_same_labels(tab, tmp_path, cli, monkeypat
         for text in (shown, (tmp_path / "labels.csv").read_text())
     )
     assert ours == again
+
+
+def test_title_and_caption_lie_clear_of_a_long_legend(tab):
+    tab.go(k=12, cancer="none")
+    texts = re.findall(
+        r'<text[^>]*?(?: y="|translate\([\d.]+ )([\d.]+)[^>]*>([^<]*)',
+        tab.get("export/maps.svg").text,
+    )
+    downwards = [text for _, text in sorted((float(y), text) for y, text in texts)]
+    assert downwards[0].startswith("Synthetic ovarian demo")
+    assert downwards[-1].endswith("diagnosis.")
