@@ -35,7 +35,7 @@ _STYLE: Any = {
 _drawing = threading.Lock()  # matplotlib's settings and fonts are shared by all threads
 
 
-def render(figure: Figure, view: View, file_format: str, dpi: int = 220) -> bytes:
+def render(figure: Figure, view: View, file_format: str, dpi: int = 300) -> bytes:
     """Return a figure as PNG, SVG or PDF."""
     parts = [part for part in figure.parts if not isinstance(part, Map) or part.values is not None]
     across = max(min(figure.across or len(parts), len(parts)), 1)
