@@ -1,6 +1,6 @@
 // Draws the plots that panels carry, and gives all maps one zoom. web/plots.py makes them.
 import { act } from "./actions.mjs";
-import { amend, setting } from "./address.mjs";
+import { address, amend, setting } from "./address.mjs";
 import { frame, go } from "./panels.mjs";
 import { hideReadout, lookUp, showReadout } from "./readout.mjs";
 
@@ -86,7 +86,7 @@ function setZoom(plot, box) {
   const zoom = box?.map((value) => value.toFixed(2)).join("_") ?? "";
   if (plot.figure.meta.shared) {
     amend({ zoom });
-    frame.address &&= location.search.slice(1);
+    frame.address &&= address();
   } else plot.zoom = zoom;
   redrawAll();
 }

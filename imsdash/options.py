@@ -136,6 +136,12 @@ class Settings:
             values[name] = text
         return cls(**values)
 
+    @classmethod
+    def parse_without_pixels(cls, texts: Mapping[str, Any]) -> Self:
+        """Read only the settings that hold for any section."""
+        plain = (name for name, spec in cls.options().items() if not spec.pixels)
+        return cls.parse({name: texts.get(name) for name in plain})
+
     def texts(self, *, everything: bool = False) -> dict[str, str]:
         """Return as text the settings that differ from their defaults, or all of them."""
         values = ((name, getattr(self, name), default) for name, default in self.defaults().items())

@@ -71,6 +71,11 @@ ANGLES = ("cosine", "pearson")
 WITHOUT_MEANS = ("manhattan", "chebyshev", "minkowski")
 
 
+def distance_name(distance: str) -> str:
+    """Return a distance's name as it stands inside a sentence."""
+    return DISTANCES[distance].replace("Cosine", "cosine")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Settings):
     """How to turn a section into clusters. docs/methods.md defines each setting."""
@@ -241,7 +246,7 @@ class Recipe(Settings):
 
     def describe(self, beside: "Recipe | None" = None) -> str:
         """Name the data, the distance and whatever else differs from ``beside`` or the defaults."""
-        distance = DISTANCES[self.distance].replace("Cosine", "cosine")
+        distance = distance_name(self.distance)
         parts, ours = [self.data_name, distance], self.effective()
         for name, theirs in (beside or Recipe()).effective().items():
             value, spec = ours[name], self.options()[name]

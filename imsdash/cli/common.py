@@ -40,13 +40,7 @@ def pixels_of(path: Path | str, section: Section) -> Pixels:
 def recipe_of(arguments: Namespace, section: Section | None) -> Recipe:
     """Return the recipe. Without a section, this only checks the options, before any reading."""
     if section is None:
-        return Recipe.parse(
-            {
-                name: getattr(arguments, name, None)
-                for name, spec in Recipe.options().items()
-                if not spec.pixels
-            }
-        )
+        return Recipe.parse_without_pixels(vars(arguments))
     return Recipe.parse(vars(arguments), lambda path: pixels_of(path, section))
 
 

@@ -175,11 +175,15 @@ class Annotations:
             {key: before.get(key) for key in before | after if before.get(key) != after.get(key)}
         )
 
-    def stain_image(self) -> Image.Image:
-        """Return the stain as it is stored."""
+    def required_stain(self) -> dict[str, Any]:
+        """Return :attr:`stain`, for what cannot do without one."""
         if self.stain is None:
             raise ImsdashError("This section has no stain yet.")
-        return Image.open(io.BytesIO(self.blob(self.stain["image"])))
+        return self.stain
+
+    def stain_image(self) -> Image.Image:
+        """Return the stain as it is stored."""
+        return Image.open(io.BytesIO(self.blob(self.required_stain()["image"])))
 
     def set_stain(self, image: Image.Image, scale: float, matrix: F64) -> int:
         """Add or replace the stain. Regions drawn on an earlier one stay where they are."""

@@ -2,7 +2,6 @@
 
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -50,12 +49,6 @@ def _by_outline(image: Image.Image, analysis: Analysis) -> F64:
     return np.asarray(found @ np.linalg.inv(enlarge))
 
 
-def _item(notes: Annotations) -> dict[str, Any]:
-    if notes.stain is None:
-        raise ImsdashError("This section has no stain yet.")
-    return notes.stain
-
-
 def add(notes: Annotations, analysis: Analysis, path: Path) -> int:
     """Store an image with a first alignment, and return the new revision."""
     progress.report("Reading the image")
@@ -77,7 +70,7 @@ def align_by_outline(notes: Annotations, analysis: Analysis) -> int:
 
 def turn(notes: Annotations, degrees: float, *, flip: bool = False) -> int:
     """Rotate or flip around the middle of the section."""
-    item, grid = _item(notes), notes.section.grid
+    item, grid = notes.required_stain(), notes.section.grid
     middle = ((grid.width - 1) / 2, (grid.height - 1) / 2)
     matrix = alignment.turning(degrees, flip=flip, about=middle) @ item["matrix"]
     return notes.align(matrix, item["landmarks"])
@@ -87,7 +80,7 @@ def add_landmark(notes: Annotations, pair: list[float]) -> int:
     """Add (stain x, stain y, section x, section y). From three on, they decide the alignment."""
     if len(pair) != 4:
         raise ImsdashError("Click a place in the stain first, then the same place in the section.")
-    item = _item(notes)
+    item = notes.required_stain()
     pairs = [*item["landmarks"], pair]
     matrix = alignment.from_landmarks(np.array(pairs)) if len(pairs) > 2 else item["matrix"]
     return notes.align(np.asarray(matrix), pairs)
@@ -95,7 +88,7 @@ def add_landmark(notes: Annotations, pair: list[float]) -> int:
 
 def error_sentence(notes: Annotations, analysis: Analysis) -> str:
     """Say how well the stain fits."""
-    item, section, sentences = _item(notes), notes.section, []
+    item, section, sentences = notes.required_stain(), notes.section, []
     matrix, pairs = np.array(item["matrix"]), np.reshape(item["landmarks"], (-1, 4))
     small, enlarge = _reduced(notes.stain_image())
     try:

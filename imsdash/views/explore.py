@@ -4,7 +4,7 @@ import numpy as np
 
 from imsdash.analysis.compare import best_match
 from imsdash.errors import ImsdashError
-from imsdash.recipe import DISTANCES, Recipe
+from imsdash.recipe import Recipe, distance_name
 from imsdash.services import studies
 from imsdash.services.evidence import as_table
 from imsdash.services.models import Applied
@@ -43,7 +43,7 @@ def maps(view: View) -> Figure:
 def _distance_map(view: View, distance: str) -> Map:
     """Each distance has its own clustering, in which the marked tissue is sought again."""
     target = next((each for each in view.tissues if each.number == view.display.target), None)
-    name = DISTANCES[distance].replace("Cosine", "cosine")
+    name = distance_name(distance)
     title = f"Distance to {target.name if target else 'cancer'}: {name}"
     if (pixels := view.pixels_of(target) if target else view.cancer) is None:
         return Map(title, None, INVITATION)
@@ -62,10 +62,11 @@ def _distance_map(view: View, distance: str) -> Map:
             cluster, overlap = best_match(analysis.segmentation().labels, pixels.mask)
             if not cluster:
                 return Map(title, None, "None of the marked pixels takes part in this clustering.")
-            values, own = analysis.distance_map(cluster), analysis.segmentation().pixels(cluster)
+            values = analysis.distance_map(cluster)
             mark = "it" if target else "your mark"
             detail = f"Best {name} cluster: overlaps {mark} by {overlap:.0%}"
             if overlap < POOR_MATCH:
+                own = analysis.segmentation().pixels(cluster)
                 held, size = own.mask[pixels.mask].mean(), len(own) / len(pixels)
                 detail = f"Best {name} cluster: {held:.0%} of {mark}, at {size:.1f}× the size"
     except ImsdashError as error:

@@ -9,7 +9,7 @@ import polars as pl
 from imsdash.io import model_file
 from imsdash.io.labels import position_frame
 from imsdash.options import as_text, flag
-from imsdash.recipe import DISTANCES, MAIN, METHODS, NORMALISATIONS, Recipe
+from imsdash.recipe import MAIN, METHODS, NORMALISATIONS, Recipe, distance_name
 from imsdash.section import Pixels, Section
 from imsdash.services.models import Applied
 from imsdash.views.view import View
@@ -104,7 +104,7 @@ def methods_paragraph(view: View, version: str) -> str:
         )
     if recipe.pca:
         sentences.append(f"The first {recipe.pca} principal components were kept.")
-    distance = DISTANCES[recipe.distance].replace("Cosine", "cosine")
+    distance = distance_name(recipe.distance)
     if isinstance(view.analysis, Applied):
         sentences.append(
             f"Each pixel was given the nearest class of a saved model, by {distance} distance, or "

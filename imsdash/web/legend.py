@@ -8,7 +8,7 @@ from imsdash.io import ANNOTATION_SUFFIXES
 from imsdash.palette import UNKNOWN
 from imsdash.study import Study
 from imsdash.views import explore
-from imsdash.views.parts import number
+from imsdash.views.parts import Link, number
 from imsdash.views.view import View
 from imsdash.web import draw
 from imsdash.web.widgets import action, chooser, command, link, note, row, swatch
@@ -55,6 +55,16 @@ def _star(name: str, *, marked: bool, **which: Any) -> html.Td:
     return html.Td(action("★" if marked else "☆", "mark", "icon star", tip, marked, **which))
 
 
+def _links(name: str, group: str, edit: Link) -> html.Td:
+    markers = {"page": "markers", "group": group, "versus": "", "mz": ""}
+    return html.Td(
+        row(
+            link("Markers", markers, "text", f"Markers of {name}"),
+            link("Edit", edit, "text", f"Edit {name}"),
+        )
+    )
+
+
 def _table(rows: list[html.Tr]) -> html.Div:
     return html.Div(html.Table(html.Tbody(rows)), className="scroller")
 
@@ -65,7 +75,6 @@ def _clusters(view: View) -> list[Any]:
     total = len(view.analysis.peaks().pixels)
     for each in sorted(view.tissues, key=lambda each: each.number):
         edit = {"dialog": "cluster", "item": each.number}
-        markers = {"page": "markers", "group": f"c{each.number}", "versus": "", "mz": ""}
         rows.append(
             html.Tr(
                 [
@@ -81,12 +90,7 @@ def _clusters(view: View) -> list[Any]:
                     ),
                     *_size(each.pixels, view),
                     html.Td(f"{each.pixels / total:.1%}"),
-                    html.Td(
-                        row(
-                            link("Markers", markers, "text", f"Markers of {each.name}"),
-                            link("Edit", edit, "text", f"Edit {each.name}"),
-                        )
-                    ),
+                    _links(each.name, f"c{each.number}", edit),
                 ]
             )
         )
@@ -148,19 +152,13 @@ def _regions(view: View) -> list[Any]:
     rows = []
     for key, each in view.regions.items():
         edit = {"dialog": "region", "item": key}
-        markers = {"page": "markers", "group": f"r{key}", "versus": "", "mz": ""}
         rows.append(
             html.Tr(
                 [
                     _star(each.name, marked=key in view.marked_regions, region=key),
                     html.Th(link(each.name, edit, "name"), scope="row"),
                     *_size(len(each.pixels), view),
-                    html.Td(
-                        row(
-                            link("Markers", markers, "text", f"Markers of {each.name}"),
-                            link("Edit", edit, "text", f"Edit {each.name}"),
-                        )
-                    ),
+                    _links(each.name, f"r{key}", edit),
                 ]
             )
         )

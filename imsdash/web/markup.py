@@ -1,8 +1,8 @@
 """Write Dash's HTML components as markup.
 
-Dash's renderer visits every component of the page some forty times for each callback. With the
-panels' few hundred cells in its tree, a cached view took three times as long to appear. So Dash
-holds the controls, and the panels arrive as escaped markup.
+Dash's renderer visits every component of the page many times for each callback. With the panels'
+few hundred cells in its tree, it spent three times as long on each change. So Dash holds the
+controls, and the panels arrive as escaped markup.
 """
 
 import re

@@ -44,10 +44,7 @@ def train(visit: Visit, name: str, cancer: str = "") -> dict[str, Any]:
         section = workspace.library.open(entry)
         regions = workspace.annotations([entry], section).regions
         sections.append(section.described(regions=tuple(regions.values())))
-    specs = Recipe.options()
-    recipe = Recipe.parse(
-        {key: text for key, text in visit.query.items() if key in specs and not specs[key].pixels}
-    )
+    recipe = Recipe.parse_without_pixels(visit.query)
     model = models.train(sections, recipe, cancer=cancer or None)
     accuracy = models.accuracy_sentences(models.held_out_accuracy(sections, recipe))
     key = workspace.library.add_model(name, replace(model, accuracy=tuple(accuracy)))
