@@ -63,7 +63,8 @@ def stages(name: str, visit: Visit) -> Iterator[Shown]:
     if name == FRAME:
         yield from _frame(visit)
     elif name == "library":
-        yield Shown(library.page(visit), {"again": library.is_changing(visit)})
+        again = library.is_changing(visit)  # first, or an import could end unseen in between
+        yield Shown(library.page(visit), {"again": again})
     elif name == "dialog":
         yield Shown(dialogs.dialog(visit))
     else:

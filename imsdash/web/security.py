@@ -151,7 +151,7 @@ def _require_sign_in(server: Flask, settings: Serving, workspace: Workspace, sec
             workspace.audit(get_remote_address(), "failed sign-in")
             return page("That is not right. Try again.", 401)
         session.clear()
-        name = name[:60].replace(secret, "")  # it may have been pasted into both fields
+        name = name.replace(secret, "")[:60]  # it may have been pasted into both fields
         session["user"] = f"{name or 'someone'} at {get_remote_address()}"
         workspace.audit(session["user"], "sign-in")
         return redirect(f"{root}?{request.query_string.decode('latin-1')}".rstrip("?"), 303)
