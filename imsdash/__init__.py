@@ -11,7 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "analysis.compare": ("compare",),
     "analysis.kmeans": ("Clustering", "kmeans"),
-    "api": ("distance_map", "evidence", "markers", "qc", "write_h5ad"),
+    "api": ("distance_map", "evidence", "markers", "peaks", "qc", "write_h5ad"),
     "errors": ("ImsdashError",),
     "model": ("Model",),
     "reading": ("Reading",),

@@ -5,30 +5,51 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from imsdash.analysis.compare import best_match
+from imsdash.analysis.markers import RANKINGS
 from imsdash.arrays import F32, Array
 from imsdash.errors import ImsdashError
 from imsdash.recipe import Recipe
 from imsdash.section import Pixels, Section
+from imsdash.services import cancer as cancer_rule
 from imsdash.services import evidence as numbers
+from imsdash.services import whole
 from imsdash.services.pipeline import Analysis
 from imsdash.views.exports import write_anndata
 
 
 def distance_map(section: Section, recipe: Recipe, cancer: Pixels) -> F32:
-    """Return each pixel's distance to the centroid of the cluster that best matches ``cancer``."""
-    analysis = Analysis(section, recipe)
-    cluster = best_match(analysis.segmentation().labels, cancer.mask)[0]
-    if not cluster:
-        raise ImsdashError("None of the marked pixels takes part in this clustering.")
-    return analysis.distance_map(cluster)
+    """Return each pixel's distance to the cancer centroid.
+
+    That is the centroid of the cluster that matches ``cancer`` with a Jaccard index of 0.5 or
+    more. If none does, it is the mean spectrum of the ``cancer`` pixels themselves.
+    """
+    return cancer_rule.distance_map(Analysis(section, recipe), cancer)
+
+
+def peaks(section: Section, recipe: Recipe | None = None) -> dict[str, Array]:
+    """Describe each column of the matrix: its ``mz``, its ``pixels`` and its ``mean`` height.
+
+    ``pixels`` counts those that have the peak. The mean is of heights as measured, over all the
+    pixels that take part, with zero where the peak is absent.
+    """
+    return whole.column_table(Analysis(section, recipe or Recipe()))
 
 
 def markers(
-    section: Section, inside: Pixels, outside: Pixels | None = None, recipe: Recipe | None = None
+    section: Section,
+    inside: Pixels,
+    outside: Pixels | None = None,
+    recipe: Recipe | None = None,
+    rank: str = "dipps",
 ) -> dict[str, Array]:
-    """Rank all peaks by DIPPS, for some pixels against others or the rest."""
-    return numbers.find_markers(Analysis(section, recipe or Recipe()), inside, outside).ranked()
+    """Rank all peaks for some pixels against others or the rest.
+
+    ``rank`` is ``dipps``, ``auc`` or ``log2_fold_change``.
+    """
+    if rank not in RANKINGS:
+        raise ImsdashError(f"Markers are ranked by {', '.join(RANKINGS)}, not {rank!r}.")
+    found = numbers.find_markers(Analysis(section, recipe or Recipe()), inside, outside)
+    return found.ranked(rank)
 
 
 def qc(section: Section, recipe: Recipe | None = None) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -60,6 +60,17 @@ class Grid:
     def cell(self) -> I64:
         """Each pixel's index in the flattened picture."""
         return self.row.astype(np.int64) * self.width + self.column
+
+    def only(self, pixels: slice | Array) -> "Grid":
+        """Return the same picture with only some of the pixels."""
+        return replace(
+            self, column=self.column[pixels], row=self.row[pixels], panel=self.panel[pixels]
+        )
+
+    def raster_order(self) -> I64:
+        """Return the pixels panel by panel and row by row, whatever their order in the file."""
+        place = self.panel.astype(np.int64) * (self.width * self.height) + self.cell
+        return np.argsort(place, kind="stable")
 
     def picture(self, values: Array, empty: Any = 0) -> Array:
         """Spread one value per pixel over a (height, width) array."""

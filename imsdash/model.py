@@ -14,7 +14,9 @@ class Head(NamedTuple):
     reach: F64
     """For each class, the distance beyond which a pixel is unknown."""
     cancer: int
-    """The class, from 1, that a person marked as cancer; 0 if none."""
+    """The class, from 1, that matches what a person marked as cancer; 0 if none does."""
+    cancer_centroid: F64
+    """One row: that class's centroid or else the mark's own mean. Empty if nothing was marked."""
     mean: F64
     loadings: F64
     """The PCA that leads to the centroids' space; empty if there is none."""
@@ -30,6 +32,10 @@ class Model:
     bin_mz: F64
     bin_unit: str
     bin_width: float
+    common_mz: F64
+    """The peaks on which a section is recalibrated; empty if it is taken as it is."""
+    left_out: F64
+    """The two ends of each m/z range that the recipe leaves out."""
     prevalence: F64
     """The share of the training pixels that have each bin's peak."""
     reference: F64

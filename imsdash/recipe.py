@@ -140,7 +140,7 @@ class Recipe(Settings):
     bin_width: float | None = option(
         None,
         "Bin width (Da)",
-        "Peaks this close count as one molecule; by default it suits the data.",
+        "Bins of one width, without recalibration; by default each molecule gets one column.",
         number=float,
         low=0.0001,
         high=1000,
@@ -148,7 +148,7 @@ class Recipe(Settings):
         metavar="DA",
     )
     bin_ppm: float | None = option(
-        None, "Bin tolerance (ppm)", "Groups peaks by relative distance, for high-resolution data.",
+        None, "Bin tolerance (ppm)", "Groups peaks within a set tolerance, without recalibration.",
         number=float, low=0.5, high=10_000, stage=Stage.BINS, metavar="PPM",
     )  # fmt: skip
     kernel: float | None = option(
@@ -171,6 +171,13 @@ class Recipe(Settings):
     )
     leave_out: "tuple[Pixels, ...]" = option(
         (), "Leave out", "Clusters all but these pixels.", stage=Stage.PEAKS, **_PIXELS
+    )
+    pixel_order: str = option(
+        "position",
+        "Pixel order",
+        "The order from which samples are drawn; by position, that of a file's rows plays no part.",
+        choices={"position": "Pixels by position", "file": "Pixels in file order"},
+        stage=Stage.PEAKS,
     )
     split: "tuple[Pixels, ...]" = option(
         (), "Split", "Divides the cluster that best matches these pixels in two.",
@@ -233,6 +240,11 @@ class Recipe(Settings):
             for name, spec in self.options().items()
             if spec.stage <= stage
         }
+
+    @property
+    def sets_bins(self) -> bool:
+        """Whether the user has said how to bin, rather than leaving the columns to the data."""
+        return bool(self.bin_width or self.bin_ppm or self.kernel)
 
     @property
     def data_name(self) -> str:

@@ -55,6 +55,25 @@ class Spectra(NamedTuple):
         """The number of points in each spectrum."""
         return np.diff(self.offsets)
 
+    def mz_range(self) -> tuple[float, float]:
+        """Return the lowest and the highest m/z. There must be a point."""
+        filled = self.counts > 0
+        firsts, lasts = self.offsets[:-1][filled], self.offsets[1:][filled] - 1
+        return float(self.mz[firsts].min()), float(self.mz[lasts].max())
+
+    def part(self, spectra: slice) -> "Spectra":
+        """Return a run of the spectra, without copying their points."""
+        offsets = self.offsets[spectra.start : spectra.stop + 1]
+        points = slice(offsets[0], offsets[-1])
+        return Spectra.of(offsets - offsets[0], self.mz[points], self.intensity[points])
+
+    def take(self, chosen: I64) -> "Spectra":
+        """Copy out a few spectra, in the order given."""
+        counts = self.offsets[chosen + 1] - self.offsets[chosen]
+        shifts = self.offsets[chosen] - (np.cumsum(counts) - counts)
+        points = np.arange(counts.sum()) + np.repeat(shifts, counts)
+        return Spectra.counted(counts, self.mz[points], self.intensity[points])
+
     def keep_points(self, keep: Mask) -> "Spectra":
         """Return the same spectra with only some of their points."""
         if keep.all():
@@ -176,6 +195,15 @@ class Section:
     def grid(self) -> Grid:
         """Where the pixels lie in a picture."""
         return Grid.of(self.x, self.y, self.z)
+
+    @property
+    def sampled_grid(self) -> Grid:
+        """The grid on which the pixels that are analysed lie next to each other."""
+        return self.grid
+
+    def filled_in(self, values: Array) -> Array:
+        """Give the pixels that are not analysed the values of those that stand in for them."""
+        return values
 
     @property
     def spectra(self) -> Spectra:

@@ -1,13 +1,14 @@
 """Several sections as one, side by side, so that every method and view serves them unchanged."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy  # loads scipy.ndimage, which is slow to import, only when it is used
 
-from imsdash.arrays import F64, I32, I64, Array
+from imsdash.arrays import F64, I32, I64, Array, Mask
 from imsdash.errors import ImsdashError
 from imsdash.grid import Grid
 from imsdash.lazy import cached_property
@@ -15,7 +16,7 @@ from imsdash.section import Pixels, Region, Section, Spectra, digest_of
 
 MOST_PIXELS = 500_000
 MOST_PEAKS = 70_000_000
-"""A larger study is thinned to about this size; its clusters are then carried to every pixel."""
+"""A larger study is fitted on a sample of about this size, and the result carried to the rest."""
 _SAME_PPM, _SAME_DA = 100, 0.051
 
 
@@ -24,19 +25,30 @@ class Member(NamedTuple):
 
     title: str
     digest: str
-    pixels: I64
-    """Which of the section's own pixels take part."""
+    pixels: int
+    peaks: int
     pixel_area_mm2: float | None
+    has_own_list: bool
+    """Whether its pixels share one list of peaks."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Study(Section):
-    """The pixels of its members, one member after another."""
+    """All the pixels of its members, one member after another.
+
+    A large study holds the peaks of a sample alone. Its other pixels look empty, and are reached
+    through :meth:`whole_member`.
+    """
 
     members: tuple[Member, ...]
     stride: int
-    """Every how-manieth row and column of each section is present."""
-    layout: Grid
+    """The sample is every row and column of each section at this step; 1 if it is everything."""
+    sampled: Mask
+    own_column: I32
+    own_row: I32
+    """Where each pixel lies in the picture of its own section."""
+    panel: I32
+    open_member: Callable[[int], Section] | None = None
 
     @cached_property
     def digest(self) -> str:
@@ -47,62 +59,118 @@ class Study(Section):
     @cached_property
     def grid(self) -> Grid:
         """Where the pixels lie in the picture of all sections."""
-        return self.layout
+        return self._layout(1)
+
+    @cached_property
+    def sampled_grid(self) -> Grid:
+        """The grid on which the sampled pixels lie next to each other."""
+        return self.grid if self.stride == 1 else self._layout(self.stride)
+
+    def _layout(self, step: int) -> Grid:
+        column, row = self.own_column // step, self.own_row // step
+        return replace(Grid.side_by_side(column, row, self.member_of, (1.0, 1.0)), panel=self.panel)
+
+    @cached_property
+    def _stand_ins(self) -> I64:
+        return nearest_sampled(self.sampled_grid, self.sampled)
+
+    def filled_in(self, values: Array) -> Array:
+        """Give each pixel the value of the nearest sampled pixel."""
+        return values if self.stride == 1 else values[self._stand_ins]
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Which pixels are each member's."""
+        ends = np.cumsum([member.pixels for member in self.members]).tolist()
+        return [slice(start, stop) for start, stop in zip([0, *ends], ends, strict=False)]
 
     @cached_property
     def member_of(self) -> I32:
         """The member to which each pixel belongs."""
-        return np.repeat(
-            np.arange(len(self.members), dtype=np.int32),
-            [len(each.pixels) for each in self.members],
-        )
+        numbers = np.arange(len(self.members), dtype=np.int32)
+        return np.repeat(numbers, [member.pixels for member in self.members])
 
     def parts(self, values: Array) -> Iterator[tuple[Member, Array]]:
         """Cut one value for each pixel into the members' shares."""
-        ends = np.cumsum([len(member.pixels) for member in self.members])
-        return zip(self.members, np.split(values, ends[:-1]), strict=True)
+        return zip(self.members, (values[span] for span in self.spans), strict=True)
+
+    def whole_member(self, number: int) -> Section:
+        """Return a member of a sampled study with all its peaks."""
+        assert self.open_member is not None
+        section = self.open_member(number)
+        if self.shared_mz is not None and section.shared_mz is not None:
+            mz = self.shared_mz[np.searchsorted(section.shared_mz, section.mz)]
+            section = replace(section, mz=mz, shared_mz=self.shared_mz)
+        return section.described(name=self.members[number].title)
 
     def lifted(self, regions: Iterable[Iterable[Region]]) -> tuple[Region, ...]:
         """Turn each member's regions into the study's. Those with one name become one."""
         masks: dict[str, np.ndarray] = {}
-        for number, (member, own) in enumerate(zip(self.members, regions, strict=True)):
+        for span, own in zip(self.spans, regions, strict=True):
             for region in own:
-                mask = masks.setdefault(region.name, np.zeros(len(self), bool))
-                mask[self.member_of == number] |= region.pixels.mask[member.pixels]
+                masks.setdefault(region.name, np.zeros(len(self), bool))[span] |= region.pixels.mask
         return tuple(Region(name, Pixels(mask)) for name, mask in masks.items())
 
 
-def stride_for(pixels: int, peaks: int) -> int:
-    """Return the thinning that brings a study within the size that is clustered at once."""
-    return max(math.ceil(math.sqrt(max(pixels / MOST_PIXELS, peaks / MOST_PEAKS))), 1)
+def nearest_sampled(grid: Grid, sampled: Mask) -> I64:
+    """Return for each pixel the nearest sampled one, on a grid with one of those to a cell."""
+    picture = grid.only(sampled).picture(np.flatnonzero(sampled), -1)
+    nearest = scipy.ndimage.distance_transform_edt(
+        picture < 0, return_distances=False, return_indices=True
+    )
+    return np.asarray(picture[tuple(nearest)][grid.row, grid.column])
 
 
-def join(sections: Iterable[Section], stride: int = 1) -> Study:
-    """Put sections side by side. They are taken one at a time, and only their share is kept."""
+def sample_of(grid: Grid, stride: int, through: int) -> Mask:
+    """Return the pixels on the rows and columns at a step from those of the pixel ``through``."""
+    across, down = grid.column - grid.column[through], grid.row - grid.row[through]
+    return np.asarray((across % stride == 0) & (down % stride == 0))
+
+
+def is_sampled(section: Section) -> bool:
+    """Tell whether this is a study that holds the peaks of only some of its pixels."""
+    return isinstance(section, Study) and section.stride > 1
+
+
+def join_within_memory(
+    open_member: Callable[[int], Section], count: int, pixels: int, peaks: int
+) -> Study:
+    """Join ``count`` sections with these totals, keeping the peaks of a sample if they are many."""
+    stride = max(math.ceil(math.sqrt(max(pixels / MOST_PIXELS, peaks / MOST_PEAKS))), 1)
+    return _joined(map(open_member, range(count)), stride, open_member)
+
+
+def join(sections: Iterable[Section]) -> Study:
+    """Put sections side by side."""
+    return _joined(sections, 1, None)
+
+
+def _joined(
+    sections: Iterable[Section], stride: int, open_member: Callable[[int], Section] | None
+) -> Study:
+    """Take the sections one at a time, so that only their samples are in memory together."""
     members, spectra, places, regions, axes, sizes, synthetic = [], [], [], [], [], set(), False
     panels = 0
     for section in sections:
         grid = section.grid
-        # Counting from a measured pixel ensures that no section is left without any.
-        keep = ((grid.column - grid.column[0]) % stride == 0) & (
-            (grid.row - grid.row[0]) % stride == 0
-        )
+        # Counting from a pixel with peaks ensures that no section is left without any.
+        order = grid.raster_order()
+        sampled = sample_of(grid, stride, order[np.argmax(section.spectra.counts[order] > 0)])
         members.append(
-            Member(section.title, section.digest, np.flatnonzero(keep), section.pixel_area_mm2)
+            Member(
+                section.title,
+                section.digest,
+                len(section),
+                len(section.mz),
+                section.pixel_area_mm2,
+                section.shared_mz is not None,
+            )
         )
-        spectra.append(section.spectra.keep_spectra(keep))
-        z = np.zeros(len(section)) if section.z is None else section.z
-        columns = (
-            section.x,
-            section.y,
-            z,
-            grid.column // stride,
-            grid.row // stride,
-            grid.panel + panels,
-        )
-        places.append(
-            [values[keep] for values in (*columns, np.full(len(section), len(members) - 1))]
-        )
+        kept = section.spectra.keep_spectra(sampled)
+        spectra.append(Spectra.counted(section.spectra.counts * sampled, kept.mz, kept.intensity))
+        z = np.zeros(len(section)) if section.z is None else np.array(section.z)
+        x, y = np.array(section.x), np.array(section.y)
+        places.append((x, y, z, grid.column, grid.row, grid.panel + panels, sampled))
         panels += int(grid.panel.max()) + 1
         regions.append(section.regions)
         axes.append(None if section.shared_mz is None else np.array(section.shared_mz))
@@ -111,39 +179,37 @@ def join(sections: Iterable[Section], stride: int = 1) -> Study:
     if len({member.digest for member in members}) < len(members):
         raise ImsdashError("The same section is given twice.")
 
-    x, y, z, column, row, panel, member = (
-        np.concatenate(each) for each in zip(*places, strict=True)
-    )
+    x, y, z, column, row, panel, sampled = map(np.concatenate, zip(*places, strict=True))
     if (shared := _common_list(axes)) is not None:
         spectra = [
-            each._replace(mz=shared[np.searchsorted(axis, each.mz)])  # type: ignore[arg-type]
-            for each, axis in zip(spectra, axes, strict=True)
+            own._replace(mz=shared[np.searchsorted(axis, own.mz)])  # type: ignore[arg-type]
+            for own, axis in zip(spectra, axes, strict=True)
         ]
-    spaced = Grid.side_by_side(column, row, member, (1.0, 1.0))
-    size = sizes.pop() if len(sizes) == 1 else None
-    thinned = f"So that they fit in memory, one pixel in {stride**2} of these sections is shown."
+    titles = distinct([member.title for member in members])
+    notes = []
+    if stride > 1:
+        notes.append(
+            f"So that they fit in memory, the analysis is fitted on one pixel in {stride**2} of "
+            "these sections. Every pixel then gets its nearest centroid."
+        )
     study = Study(
         name=f"{len(members)} sections",
         x=x,
         y=y,
         z=z if panels > len(members) else None,
         shared_mz=shared,
-        pixel_size_um=size and (size[0] * stride, size[1] * stride),
+        pixel_size_um=sizes.pop() if len(sizes) == 1 else None,
         synthetic=synthetic,
-        notes=(thinned,) * (stride > 1),
+        notes=tuple(notes),
         members=tuple(
-            each._replace(title=title)
-            for each, title in zip(members, distinct([each.title for each in members]), strict=True)
+            member._replace(title=title) for member, title in zip(members, titles, strict=True)
         ),
         stride=stride,
-        layout=Grid(
-            spaced.column,
-            spaced.row,
-            panel.astype(np.int32),
-            spaced.width,
-            spaced.height,
-            spaced.step,
-        ),
+        sampled=sampled,
+        own_column=column,
+        own_row=row,
+        panel=panel,
+        open_member=open_member,
         **Spectra.joined(spectra)._asdict(),
     )
     object.__setattr__(study, "regions", study.lifted(regions))

@@ -5,18 +5,20 @@ import json
 import re
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from imsdash.arrays import F64
 from imsdash.errors import ImsdashError
 from imsdash.io.files import foreign_parser, open_zip
+from imsdash.limits import MZ
 from imsdash.model import Head, Model
 from imsdash.recipe import MOST_CLUSTERS, Recipe
 
-VERSION = 1
-_ARRAYS = ("bin_low", "bin_high", "bin_mz", "prevalence", "reference")
-_HEAD_ARRAYS = ("centroids", "reach", "mean", "loadings")
+VERSION = 2
+_ARRAYS = ("bin_low", "bin_high", "bin_mz", "prevalence", "reference", "common_mz", "left_out")
+_HEAD_ARRAYS = ("centroids", "reach", "mean", "loadings", "cancer_centroid")
 
 
 def to_bytes(model: Model) -> bytes:
@@ -65,17 +67,21 @@ def load(source: Path | bytes) -> Model:
         if header["version"] > VERSION:
             raise ImsdashError("A newer imsdash made this model. Upgrade to use it.")
 
-        def array(name: str) -> F64:
-            return np.array(
-                np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False), np.float64
+        arrays = {
+            name.removesuffix(".npy"): np.array(
+                np.load(io.BytesIO(archive.read(name)), allow_pickle=False), np.float64
             )
-
+            for name in archive.namelist()
+            if name.endswith(".npy")
+        }
+        if header["version"] == 1:
+            _upgrade_from_1(header, arrays)
         model = Model(
             recipe=Recipe.parse(header["recipe"]),
             heads={
                 distance: Head(
                     cancer=int(cancer),
-                    **{name: array(f"{distance}/{name}") for name in _HEAD_ARRAYS},
+                    **{name: arrays[f"{distance}/{name}"] for name in _HEAD_ARRAYS},
                 )
                 for distance, cancer in header["cancer"].items()
             },
@@ -87,11 +93,29 @@ def load(source: Path | bytes) -> Model:
             trained_on=tuple(map(str, header["trained_on"])),
             synthetic=bool(header["synthetic"]),
             accuracy=tuple(map(str, header["accuracy"])),
-            **{name: array(name) for name in _ARRAYS},
+            **{name: arrays[name] for name in _ARRAYS},
         )
         if not _is_sound(model):
             raise ImsdashError("It is damaged: its parts do not fit together.")
     return model
+
+
+def _upgrade_from_1(header: dict[str, Any], arrays: dict[str, F64]) -> None:
+    """Spell out what version 1 implied, so that such a model gives the labels that it gave."""
+    unit, width, mz = header["bin_unit"], header["bin_width"], arrays["bin_mz"]
+    if unit != "shared":
+        header["recipe"]["bin_ppm" if unit == "ppm" else "bin_width"] = width
+    ranges = []
+    for left_out in Recipe.parse(header["recipe"]).without_mz:
+        reach = 2e-6 * width * left_out if unit == "ppm" else min(width or np.inf, 0.2)
+        nearest = mz[np.abs(mz - left_out).argmin()]
+        if unit == "shared" and abs(nearest - left_out) <= reach:
+            left_out, reach = nearest, 0
+        ranges.append((left_out - reach, left_out + reach))
+    arrays["common_mz"], arrays["left_out"] = np.empty(0), np.reshape(ranges, (-1, 2))
+    for distance, cancer in header["cancer"].items():
+        centroids = arrays[f"{distance}/centroids"]
+        arrays[f"{distance}/cancer_centroid"] = centroids[max(cancer - 1, 0) : cancer]
 
 
 def _is_sound(model: Model) -> bool:
@@ -101,6 +125,8 @@ def _is_sound(model: Model) -> bool:
     checks = [
         {getattr(model, name).shape for name in _ARRAYS[:4]} == {(width,)} != {(0,)},
         np.isfinite(edges).all() and (np.diff(edges) >= 0).all(),
+        model.common_mz.ndim == 1 and (np.diff(np.r_[0, model.common_mz, MZ]) >= 0).all(),
+        model.left_out.shape == (len(recipe.without_mz), 2) and np.isfinite(model.left_out).all(),
         model.reference.shape == (levels,) and 0 < model.log_gain < np.inf,
         {recipe.distance, "euclidean", "cosine"} <= set(model.heads),
         len(model.heads[recipe.distance].centroids) == len(model.names) == len(model.colours),
@@ -112,6 +138,7 @@ def _is_sound(model: Model) -> bool:
             0 <= head.cancer <= classes <= MOST_CLUSTERS and classes > 0,
             head.centroids.shape == (classes, components or width)
             and np.isfinite(head.centroids).all(),
+            head.cancer_centroid.shape in ((0, components or width), (1, components or width)),
             bool(components) == bool(recipe.pca or recipe.smooth),
             not components
             or (head.loadings.shape == (components, width) and head.mean.shape == (width,)),

@@ -1,11 +1,21 @@
-"""The one rule that turns a person's cancer mark into a centroid."""
+"""The one rule that turns a person's cancer mark into a centroid.
+
+If a cluster matches the mark, it is that cluster's centroid. Otherwise it is the mark's own mean
+spectrum. The screen, models, reports and the API all ask here.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from imsdash.arrays import U8
+from imsdash.arrays import F32, F64, U8
+from imsdash.errors import ImsdashError
+from imsdash.recipe import Stage
 from imsdash.section import Pixels, Section
+from imsdash.services import whole
+from imsdash.services.cache import Result
+from imsdash.services.pipeline import Analysis
+from imsdash.study import is_sampled
 
 LEAST_OVERLAP = 0.5
 """The Jaccard index from which a cluster counts as the marked tissue."""
@@ -20,15 +30,63 @@ class Match(NamedTuple):
     """The highest Jaccard index of any cluster with the mark."""
 
 
+class Centroid(NamedTuple):
+    """Where the distances to cancer are measured from."""
+
+    point: F64
+    """One row, in the space that was clustered."""
+    cluster: int
+    """The cluster whose centroid it is; 0 if it is the mark's own mean."""
+    overlap: float
+
+
 def match(section: Section, labels: U8, mark: Pixels) -> Match:
     """Return the cluster that matches a mark, if one does.
 
     Every marked pixel with peaks counts, clustered or not. So what remains of a mark that is
     mostly left out matches nothing.
     """
+    if mark.mask.shape != (len(section),):
+        raise ImsdashError("The cancer mark refers to the pixels of another section.")
     measured = section.spectra.counts > 0
     sizes = np.bincount(labels[measured], minlength=2)
     marked = np.bincount(labels[measured & mark.mask], minlength=len(sizes))
     overlaps = (marked / np.maximum(sizes + marked.sum() - marked, 1))[1:]
     best = int(overlaps.argmax())
     return Match(best + 1 if overlaps[best] >= LEAST_OVERLAP else 0, float(overlaps[best]))
+
+
+def centroid(analysis: Analysis, mark: Pixels) -> Centroid:
+    """Return the cancer centroid of an analysis."""
+
+    def compute() -> Result:
+        labels = analysis.segmentation().labels
+        return centroid_among(analysis, labels, analysis.centroids(), mark)._asdict()
+
+    return Centroid(**analysis.result(Stage.SPLITS, compute, mark))
+
+
+def centroid_among(analysis: Analysis, labels: U8, centroids: F64, mark: Pixels) -> Centroid:
+    """Return the cancer centroid, given any classes and their centroids."""
+    cluster, overlap = match(analysis.section, labels, mark)
+    point = centroids[cluster - 1 : cluster] if cluster else _mean_spectrum(analysis, mark)
+    return Centroid(point, cluster, overlap)
+
+
+def distance_map(analysis: Analysis, mark: Pixels) -> F32:
+    """Return each pixel's distance to the cancer centroid."""
+    return whole.distances(analysis, centroid(analysis, mark).point)
+
+
+def _mean_spectrum(analysis: Analysis, mark: Pixels) -> F64:
+    """Average all the marked pixels, also those that the clustering leaves out."""
+    all_in_matrix = analysis.allowed()[mark.mask].all() and not is_sampled(analysis.section)
+    space = analysis.space()
+    total, count = np.zeros((1, space.rows.width)), 0
+    for span, piece in whole.pieces(analysis, None if all_in_matrix else mark.mask):
+        marked = mark.mask[span][piece.pixels()] & (np.diff(piece.binned().rows.indptr) > 0)
+        total += piece.space().rows.sums(marked.astype(np.int32) - 1, 1)
+        count += int(np.count_nonzero(marked))
+    if not count:
+        raise ImsdashError("None of the marked pixels has a peak that this clustering uses.")
+    return space.as_centres(total, np.array([count]))

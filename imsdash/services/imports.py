@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from imsdash.analysis import binning, normalise
+from imsdash.analysis import normalise
 from imsdash.errors import ImsdashError
 from imsdash.io import discover, stored
 from imsdash.io.files import naming
@@ -19,6 +19,7 @@ from imsdash.services.annotations import Annotations
 from imsdash.services.importing import Import
 from imsdash.services.jobs import Job
 from imsdash.services.library import Entry, Library
+from imsdash.services.pipeline import Analysis
 from imsdash.services.uploads import Uploads
 from imsdash.synthetic.spectra import demo
 from imsdash.synthetic.stain import demo_stain
@@ -40,15 +41,18 @@ class Pending(NamedTuple):
 def summarise(section: Section, reading: Reading, **found: Any) -> dict[str, Any]:
     """Say what a section holds."""
     heights = normalise.calibrant_heights(section.spectra, reading.calibrants)
-    bins = binning.find_bins(section, Recipe())
+    try:
+        columns = Analysis(section, Recipe()).columns_note()
+    except ImsdashError as error:  # a bin width can still be set
+        columns = str(error)
     return found | {
         "pixels": len(section),
         "empty": int(np.count_nonzero(section.spectra.counts == 0)),
         "peaks": len(section.mz),
         "size": [section.grid.width, section.grid.height],
-        "mz": [float(bins.mz[0]), float(bins.mz[-1])],
+        "mz": section.spectra.mz_range(),
         "pixel_size_um": section.pixel_size_um,
-        "bins": bins.describe(),
+        "bins": columns,
         "calibrants": dict(
             zip(map(str, reading.calibrants), (heights > 0).mean(axis=0).tolist(), strict=True)
         ),

@@ -26,6 +26,7 @@ from imsdash.model import Model
 from imsdash.pictures import continuous, png
 from imsdash.section import Section
 from imsdash.services.database import Database
+from imsdash.study import Study, join_within_memory
 
 _THUMBNAIL_SIDE = 320
 LONGEST_NAME = 120
@@ -132,6 +133,12 @@ class Library:
         return section.described(
             name=entry.name, pixel_size_um=(size, size) if size else section.pixel_size_um
         )
+
+    def join(self, entries: list[Entry]) -> Study:
+        """Return the study of several sections."""
+        pixels = sum(entry.summary["pixels"] for entry in entries)
+        peaks = sum(entry.summary["peaks"] for entry in entries)
+        return join_within_memory(lambda at: self.open(entries[at]), len(entries), pixels, peaks)
 
     def add(
         self,

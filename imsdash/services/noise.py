@@ -1,54 +1,40 @@
-"""The same analysis after noise is added to the peaks."""
-
-from dataclasses import replace
+"""The same analysis after noise has changed, dropped and added peaks."""
 
 import numpy as np
 
-from imsdash.analysis.binning import Bins
-from imsdash.arrays import F32, U8, frozen
+from imsdash.analysis import noise, normalise, peaks
+from imsdash.analysis.rows import Rows
+from imsdash.arrays import F64, U8
 from imsdash.recipe import Stage
+from imsdash.section import Spectra
 from imsdash.services.cache import Result
-from imsdash.services.pipeline import Analysis, Binned
+from imsdash.services.pipeline import Analysis, Heights
 
-NOISE = 0.3
-"""The deviation of added noise, as a share of each peak's height."""
 ROUNDS = 10
-_SHIFT = 7919  # each round reads one long run of noise from a place this much further on
-
-
-class _Noisy(Analysis):
-    """Noise moves no peak, so the clean analysis's bins serve."""
-
-    def __init__(self, clean: Analysis, gain: F32) -> None:
-        super().__init__(
-            replace(clean.section, intensity=clean.section.intensity * gain), clean.recipe
-        )
-        self._clean = clean
-
-    def all_bins(self) -> Bins:
-        return self._clean.all_bins()
-
-    def binned(self) -> Binned:
-        (rows, bins), heights = self._clean.binned(), self.peaks().spectra.intensity
-        if bins.kernel or len(rows.data) != len(heights):  # some peaks share a bin
-            return super().binned()
-        return Binned(rows._replace(data=frozen(heights, np.float32)), bins)
 
 
 def perturbed(analysis: Analysis, round_number: int) -> U8:
-    """Return the labels of one of :data:`ROUNDS` noisy copies."""
-    clean, count = analysis.using(analysis.recipe), len(analysis.section.mz)
-    if clean.recipe.transform == "binary":  # heights play no part
-        return clean.segmentation().labels
-
-    def gains() -> F32:
-        rng = np.random.default_rng(clean.recipe.seed)
-        return np.maximum(
-            1 + NOISE * rng.standard_normal(count + ROUNDS * _SHIFT, np.float32), 0.01
-        )
+    """Return the labels of one of :data:`ROUNDS` noisy copies. A model stays as it is."""
 
     def compute() -> Result:
-        gain = clean.held(Stage.BINS, gains, clean.recipe.seed)[round_number * _SHIFT :][:count]
-        return {"labels": _Noisy(clean, gain).segmentation().labels}
+        rng = np.random.default_rng([analysis.recipe.seed, round_number])
+        rows = noise.noisy(analysis.binned().rows, rng)
+        heights = Heights(rows, _factors(analysis, rows, rng))
+        return {"labels": analysis.with_heights(heights).segmentation().labels}
 
-    return np.asarray(clean.result(Stage.SPLITS, compute, round_number)["labels"])
+    return np.asarray(analysis.result(Stage.SPLITS, compute, round_number)["labels"])
+
+
+def _factors(analysis: Analysis, noisy: Rows, rng: np.random.Generator) -> F64:
+    """Normalise again, so that the noise reaches the factors as it would in a new scan."""
+    kind, clean = analysis.recipe.effective()["normalisation"], analysis.factors()
+    if kind == "none":
+        return clean.values
+    if kind == "pic":
+        calibrants = analysis.by_row(analysis.calibrant_heights())
+        return normalise.pic(calibrants * noise.gains(calibrants.shape, rng), clean.reference).values
+    before, after = (
+        peaks.summary(Spectra.of(rows.indptr, np.empty(0), rows.data), kind)
+        for rows in (analysis.binned().rows, noisy)
+    )
+    return clean.values * np.divide(after, before, out=np.ones(len(after)), where=before > 0)

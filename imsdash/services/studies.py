@@ -18,7 +18,7 @@ from imsdash.section import Section
 from imsdash.services import models
 from imsdash.services.importing import Import, read
 from imsdash.services.pipeline import Analysis
-from imsdash.study import Study, join, stride_for
+from imsdash.study import Study, join_within_memory
 
 _FOLLOWS_SECTIONS = 0.4
 
@@ -31,10 +31,8 @@ def told_apart(section: Section, path: Path, paths: Sequence[Path]) -> Section:
 
 
 @contextmanager
-def opened(
-    paths: Sequence[Path], reading: Reading
-) -> Iterator[tuple[Study, Callable[[], Iterator[Section]]]]:
-    """Give the study, thinned if it is large, and a way to go through its whole sections again."""
+def opened(paths: Sequence[Path], reading: Reading) -> Iterator[Study]:
+    """Give the study of some files. Its members can be read again until the block ends."""
     with tempfile.TemporaryDirectory(prefix="imsdash-", ignore_cleanup_errors=True) as spool:
         folders = list(paths)
         for at, path in enumerate(paths):
@@ -43,27 +41,13 @@ def opened(
                 with naming(path):
                     Import(path, reading).section(folders[at])
 
-        def sections() -> Iterator[Section]:
-            for at, folder in enumerate(folders):
-                progress.report(f"Section {at + 1} of {len(folders)}", at / len(folders))
-                yield told_apart(read(folder, pixel_size=reading.pixel_size), paths[at], paths)
+        def open_member(at: int) -> Section:
+            progress.report(f"Section {at + 1} of {len(folders)}", at / len(folders))
+            return told_apart(read(folders[at], pixel_size=reading.pixel_size), paths[at], paths)
 
-        pixels, peaks = np.sum([(len(each), len(each.mz)) for each in sections()], axis=0)
-        yield join(sections(), stride_for(pixels, peaks)), sections
-
-
-def labelled(analysis: Analysis, sections: Iterator[Section]) -> Iterator[tuple[Section, U8]]:
-    """Give each whole section with its labels from the study's clustering."""
-    study = analysis.section
-    assert isinstance(study, Study)
-    model = models.without_unknown(models.fit(analysis)) if study.stride > 1 else None
-    for section, (member, labels) in zip(
-        sections, study.parts(analysis.segmentation().labels), strict=True
-    ):
-        yield (
-            section.described(name=member.title),
-            models.apply(model, section).labels if model else labels,
-        )
+        sections = map(open_member, range(len(paths)))
+        pixels, peaks = np.sum([(len(section), len(section.mz)) for section in sections], axis=0)
+        yield join_within_memory(open_member, len(paths), pixels, peaks)
 
 
 def shares(
@@ -89,6 +73,6 @@ def batch_effect(study: Study, labels: Array) -> str:
     if compare.dependence(labels, study.member_of + 1) < _FOLLOWS_SECTIONS:
         return ""
     return (
-        "These clusters follow the sections rather than the tissue. Try a normalisation, the "
-        "binary transform or wider bins, and check that the sections were measured alike."
+        "These clusters follow the sections rather than the tissue. Try a normalisation or the "
+        "binary transform, and check that the sections were measured alike."
     )

@@ -12,7 +12,7 @@ from imsdash.services.imports import Imports
 from imsdash.services.jobs import Jobs
 from imsdash.services.library import Entry, Library, now
 from imsdash.services.uploads import Uploads
-from imsdash.study import MOST_PEAKS, Study, join, stride_for
+from imsdash.study import MOST_PEAKS, Study
 
 MOST_SECTIONS = 200
 
@@ -54,8 +54,8 @@ class Workspace:
         )
         return self.cache.held(
             key,
-            lambda: join(map(self.library.open, entries), stride_for(pixels, peaks)),
-            24 * min(peaks, MOST_PEAKS),
+            lambda: self.library.join(entries),
+            24 * min(peaks, MOST_PEAKS) + 100 * pixels,
         )
 
     def annotations(

@@ -15,9 +15,13 @@ from imsdash.errors import ImsdashError
 from imsdash.io.files import atomic, naming
 from imsdash.io.labels import label_frame
 from imsdash.io.sheets import as_csv, safe
+from imsdash.services import whole
 from imsdash.services.pipeline import Analysis
+from imsdash.study import Study
 from imsdash.views import catalogue, overlays
 from imsdash.views.view import View
+
+_BYTES_PER_PEAK = 24  # while the matrix of an .h5ad file is put together
 
 
 class Download(NamedTuple):
@@ -46,13 +50,12 @@ def write_anndata(path: Path, analysis: Analysis, labels: Array | None = None) -
     """Write the binned heights as measured, with an empty row for a pixel that takes no part."""
     from imsdash.io import h5ad
 
-    rows, bins = analysis.binned()
-    indptr = np.r_[0, np.cumsum(analysis.per_pixel(np.diff(rows.indptr), 0))]
-    matrix = sparse.csr_array(
-        (rows.data, rows.indices.view(np.int32), indptr), (len(analysis.section), rows.width)
-    )
     with naming(path), atomic(path) as draft:
-        h5ad.write(draft, analysis.section, matrix, bins.mz, labels)
+        section, mz = analysis.section, analysis.binned().bins.mz
+        members = section.members if isinstance(section, Study) else ()
+        peaks = sum(member.peaks for member in members) or len(section.mz)
+        with analysis.cache.gate.admitting(_BYTES_PER_PEAK * peaks):
+            h5ad.write(draft, section, whole.raw_heights(analysis), mz, labels)
 
 
 def _anndata(view: View) -> bytes:

@@ -1,0 +1,244 @@
+"""Each spectrum's mass error, and how it is fitted to peaks that many pixels share.
+
+A spectrum's error is three numbers a, b and c: a peak at m/z 1000·t lies a + b·t + c·t² Da too
+high. That covers an error that is constant in Da, one that is constant in ppm, and one that grows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from imsdash.arrays import F64, I32, I64, Array, frozen
+from imsdash.compute import threads
+from imsdash.compute.jit import F64x2, Out, inline, kernel
+from imsdash.section import Spectra
+
+FARTHEST_PPM = 500
+"""The largest error that is looked for."""
+LEAST_MATCHES = 3
+
+_PER_KILODALTON = 1e-3
+_MOST_CANDIDATES = 64  # for each landmark, on average
+_SURPRISE = 7.0  # minus the log of the chance that a far offset gets its votes by accident
+_REFITS = 3
+
+
+def no_errors(count: int) -> F64:
+    """Return the errors of spectra that are taken as they are."""
+    return np.zeros((count, 3))
+
+
+def terms(mz: Array | float) -> F64:
+    """Return what a, b and c are multiplied by at each m/z."""
+    return np.asarray((np.asarray(mz)[..., None] * _PER_KILODALTON) ** np.arange(3))
+
+
+def error_ppm(errors: F64, mz: float) -> F64:
+    """Return each spectrum's error at one m/z."""
+    return np.asarray(np.einsum("pt,t->p", errors, terms(mz)) / mz * 1e6)
+
+
+def recalibrated(spectra: Spectra, errors: F64) -> Spectra:
+    """Return a copy of the spectra with their errors taken off."""
+    return Spectra.of(spectra.offsets, _recalibrated(spectra, errors), spectra.intensity)
+
+
+@inline
+def corrected(mz: float, errors: F64x2, pixel: int) -> float:
+    """Take a pixel's error off one of its peaks."""
+    t = mz * _PER_KILODALTON
+    return float(mz - (errors[pixel, 0] + t * (errors[pixel, 1] + t * errors[pixel, 2])))
+
+
+@kernel
+def _recalibrated(spectra: Spectra, errors: F64x2) -> F64:
+    result = np.empty(len(spectra.mz))
+    for pixel in range(len(errors)):
+        for at in range(spectra.offsets[pixel], spectra.offsets[pixel + 1]):
+            result[at] = corrected(spectra.mz[at], errors, pixel)
+    return result
+
+
+class Landmarks(NamedTuple):
+    """The m/z to which spectra are fitted, and what is expected of the errors."""
+
+    mz: F64
+    scatter: F64
+    """Each one's standard deviation in Da, once a spectrum's error is taken off."""
+    rough: F64
+    """The same, once only a constant share of m/z is taken off."""
+    step: float
+    """The share of m/z to which offsets are rounded for voting."""
+    usual: float
+    """The share of m/z beyond which an offset needs strong evidence."""
+    prior: F64x2
+    """The expected covariance of a, b and c, which holds a fit on few peaks near zero."""
+
+    @classmethod
+    def of(cls, mz: F64, scatter: F64, prior: F64, usual: float) -> "Landmarks":
+        """Work out how closely to look, given the covariance of the errors."""
+        relative = terms(mz) / mz[:, None]
+        tilt = relative - relative.mean(axis=0)
+        tilt_variance = np.maximum(np.einsum("la,ab,lb->l", tilt, prior, tilt), 0)
+        rough = np.sqrt(scatter**2 + tilt_variance * mz**2)
+        step = 1.5 * float(np.median(rough / mz))
+        arrays = (frozen(values, np.float64) for values in (mz, scatter, rough))
+        return cls(*arrays, step, usual + 2 * step, frozen(prior, np.float64))  # type: ignore[call-arg, arg-type]
+
+    def only(self, chosen: slice) -> "Landmarks":
+        """Return some of the landmarks."""
+        return self._replace(
+            mz=frozen(self.mz[chosen], np.float64),
+            scatter=frozen(self.scatter[chosen], np.float64),
+            rough=frozen(self.rough[chosen], np.float64),
+        )
+
+
+class Fit(NamedTuple):
+    """What fitting gave for each spectrum."""
+
+    errors: F64
+    """Spectra by 3; zeros where no landmark was found."""
+    matches: I32
+
+
+def fit_errors(spectra: Spectra, landmarks: Landmarks) -> Fit:
+    """Fit every spectrum's error to the landmarks.
+
+    Each peak near a landmark votes for an offset. The peaks that agree with the winner are then
+    fitted by weighted least squares, within a tolerance that shrinks to three deviations.
+    """
+    errors, matches = no_errors(spectra.size), np.zeros(spectra.size, np.int32)
+    threads.in_pieces(
+        lambda start, stop: _fit(spectra, landmarks, errors, matches, start, stop),
+        spectra.size,
+        len(spectra.mz) + 10 * spectra.size * len(landmarks.mz),
+    )
+    return Fit(errors, matches)
+
+
+@inline
+def log_chance(count: int, expected: float) -> float:
+    """Return the log of the Poisson probability of a count."""
+    return float(count * np.log(expected) - expected - math.lgamma(count + 1))
+
+
+@kernel
+def _voted_offset(offsets: F64, step: float, usual: float, votes: Out[I32]) -> float:
+    """Return the mean of the largest bunch of offsets, or NaN. ``votes`` is left all zero."""
+    middle, per_step = len(votes) // 2 + 0.5, 1 / step
+    for offset in offsets:
+        votes[int(middle + offset * per_step)] += 1
+    near = far = np.nan
+    near_votes = far_votes = 0
+    for offset in offsets:
+        at = int(middle + offset * per_step)
+        count = votes[at - 1] + votes[at] + votes[at + 1]
+        if abs(offset) > usual:
+            if count > far_votes:
+                far, far_votes = offset, count
+        elif count > near_votes or (count == near_votes and abs(offset) < abs(near)):
+            near, near_votes = offset, count
+    for offset in offsets:
+        votes[int(middle + offset * per_step)] = 0
+
+    chance = 3 * (len(offsets) - max(near_votes, far_votes) + 1) / len(votes)
+    if (
+        far_votes >= LEAST_MATCHES
+        and far_votes - chance > 3 * max(near_votes - chance, 0)
+        and log_chance(far_votes - 1, chance) + np.log(len(offsets)) < -_SURPRISE
+    ):
+        near = far
+    total, count = 0.0, 0
+    for offset in offsets:
+        if abs(offset - near) <= 2 * step:
+            total, count = total + offset, count + 1
+    return total / count if count else np.nan
+
+
+@inline
+def _solve(prior: F64x2, moments: F64, targets: F64, system: F64x2, result: F64) -> None:
+    """Solve (I + PM)·x = P·targets, which needs no inverse of the prior P. M is Hankel."""
+    for row in range(3):
+        system[row, 3] = 0
+        for column in range(3):
+            system[row, column] = row == column
+            for inner in range(3):
+                system[row, column] += prior[row, inner] * moments[inner + column]
+            system[row, 3] += prior[row, column] * targets[column]
+    for pivot in range(3):
+        for row in range(pivot + 1, 3):
+            if abs(system[row, pivot]) > abs(system[pivot, pivot]):
+                for column in range(4):
+                    kept = system[row, column]
+                    system[row, column], system[pivot, column] = system[pivot, column], kept
+        for row in range(3):
+            if row != pivot:
+                factor = system[row, pivot] / system[pivot, pivot]
+                for column in range(4):
+                    system[row, column] -= factor * system[pivot, column]
+    for row in range(3):
+        result[row] = system[row, 3] / system[row, row]
+
+
+@inline
+def _candidates(mz: F64, landmarks: F64, reach: float, landmark_of: I64, offsets: F64) -> int:
+    """List the peaks within a share ``reach`` of each landmark, and return how many there are."""
+    found = first = 0
+    for landmark in range(len(landmarks)):
+        centre = landmarks[landmark]
+        while first < len(mz) and mz[first] < centre * (1 - reach):
+            first += 1
+        at = first
+        while at < len(mz) and mz[at] < centre * (1 + reach) and found < len(offsets):
+            landmark_of[found], offsets[found] = landmark, mz[at] / centre - 1
+            found, at = found + 1, at + 1
+    return found
+
+
+@kernel
+def _fit(
+    spectra: Spectra,
+    landmarks: Landmarks,
+    errors: Out[F64x2],
+    matches: Out[I32],
+    start: int,
+    stop: int,
+) -> None:
+    reach = FARTHEST_PPM * 1e-6 + 2 * landmarks.step
+    votes = np.zeros(2 * int(reach / landmarks.step) + 7, np.int32)
+    offsets = np.empty(_MOST_CANDIDATES * len(landmarks.mz))
+    landmark_of = np.empty(len(offsets), np.int64)
+    moments, targets, system, error = np.empty(5), np.empty(3), np.empty((3, 4)), np.empty(3)
+    weights = 1 / landmarks.scatter**2
+    for pixel in range(start, stop):
+        mz = spectra.mz[spectra.offsets[pixel] : spectra.offsets[pixel + 1]]
+        found = _candidates(mz, landmarks.mz, reach, landmark_of, offsets)
+        offset = _voted_offset(offsets[:found], landmarks.step, landmarks.usual, votes)
+        if np.isnan(offset):
+            continue
+        error[0], error[1], error[2] = 0, offset / _PER_KILODALTON, 0
+        for refit in range(_REFITS):
+            looseness = (1 - refit / (_REFITS - 1)) ** 2
+            m0 = m1 = m2 = m3 = m4 = y0 = y1 = y2 = 0.0
+            count = 0
+            for at in range(found):
+                landmark = landmark_of[at]
+                centre, scatter = landmarks.mz[landmark], landmarks.scatter[landmark]
+                t, gap = centre * _PER_KILODALTON, offsets[at] * centre
+                tolerance = 3 * (scatter + looseness * (landmarks.rough[landmark] - scatter))
+                agrees = abs(gap - (error[0] + t * (error[1] + t * error[2]))) <= tolerance
+                w = weights[landmark] * agrees
+                m0, m1, m2 = m0 + w, m1 + w * t, m2 + w * t**2
+                m3, m4 = m3 + w * t**3, m4 + w * t**4
+                y0, y1, y2 = y0 + w * gap, y1 + w * gap * t, y2 + w * gap * t**2
+                count += agrees
+            if not count:
+                break
+            moments[0], moments[1], moments[2], moments[3], moments[4] = m0, m1, m2, m3, m4
+            targets[0], targets[1], targets[2] = y0, y1, y2
+            _solve(landmarks.prior, moments, targets, system, error)
+            matches[pixel] = count
+            for term in range(3):
+                errors[pixel, term] = error[term]

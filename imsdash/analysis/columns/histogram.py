@@ -1,0 +1,96 @@
+"""All peaks counted along an m/z axis whose cells are half as wide as one molecule's scatter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imsdash.analysis.columns.errors import corrected
+from imsdash.analysis.columns.scatter import Scatter
+from imsdash.arrays import F64, I32, I64, Array
+from imsdash.compute import threads
+from imsdash.compute.jit import F64x2, Out, kernel
+from imsdash.lazy import cached_property
+from imsdash.section import Spectra
+
+CELLS_PER_DEVIATION = 2
+MARGIN = 64
+"""Cells at either end that stay empty, so that loops need not look where they are."""
+_KNOTS = 2048
+_SLACK = 0.002  # of m/z, for peaks that recalibration moves past the ends
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """The cell of every peak, and the number of peaks in every cell."""
+
+    offsets: I64
+    cell: I32
+    """Ragged like the spectra."""
+    counts: I32
+    knot_roots: F64
+    knot_cells: F64
+    """The axis: where some evenly spaced square roots of m/z lie."""
+
+    @classmethod
+    def of(cls, spectra: Spectra, errors: F64, scatter: Scatter) -> "Histogram":
+        """Count recalibrated peaks."""
+        lowest, highest = spectra.mz_range()
+        roots = np.linspace(np.sqrt(lowest * (1 - _SLACK)), np.sqrt(highest * (1 + _SLACK)), _KNOTS)
+        steps = np.diff(roots**2) / scatter.da(roots[1:] ** 2) * CELLS_PER_DEVIATION
+        knots = MARGIN + np.r_[0, np.cumsum(steps)]
+        size, cell = int(knots[-1]) + MARGIN + 1, np.empty(len(spectra.mz), np.int32)
+        parts = threads.in_pieces(
+            lambda start, stop: _count(spectra, errors, roots, knots, size, cell, start, stop),
+            spectra.size,
+            len(cell) if len(cell) > 8 * size else 0,  # each piece has counts of its own
+        )
+        for part in parts[1:]:
+            parts[0] += part
+        return cls(spectra.offsets, cell, parts[0], roots, knots)
+
+    @cached_property
+    def pixels(self) -> int:
+        """The number of spectra that have peaks."""
+        return int(np.count_nonzero(np.diff(self.offsets)))
+
+    @cached_property
+    def occupied(self) -> I64:
+        """The cells that hold a peak."""
+        return np.flatnonzero(self.counts > 0)
+
+    @cached_property
+    def _running_total(self) -> I64:
+        return np.asarray(np.r_[0, np.cumsum(self.counts[self.occupied], dtype=np.int64)])
+
+    def between(self, starts: Array, stops: Array) -> I64:
+        """Return the number of peaks in each run of cells."""
+        before, through = (np.searchsorted(self.occupied, ends) for ends in (starts, stops))
+        return np.asarray(self._running_total[through] - self._running_total[before])
+
+    def mz_at(self, edges: Array) -> F64:
+        """Return the m/z at which some cells begin."""
+        return np.asarray(np.interp(edges, self.knot_cells, self.knot_roots) ** 2)
+
+
+@kernel
+def _count(
+    spectra: Spectra,
+    errors: F64x2,
+    roots: F64,
+    knots: F64,
+    size: int,
+    cell: Out[I32],
+    start: int,
+    stop: int,
+) -> I32:
+    counts = np.zeros(size, np.int32)
+    origin, per_root, last = roots[0], 1 / (roots[1] - roots[0]), len(roots) - 1.000001
+    for pixel in range(start, stop):
+        for at in range(np.uint64(spectra.offsets[pixel]), np.uint64(spectra.offsets[pixel + 1])):
+            root = np.sqrt(max(corrected(spectra.mz[at], errors, pixel), 0.0))
+            place = min(max((root - origin) * per_root, 0.0), last)
+            knot = np.uint32(place)
+            below, above = knots[knot], knots[knot + np.uint32(1)]
+            cell[at] = found = np.uint32(below + (place - knot) * (above - below))
+            counts[found] += 1
+    return counts

@@ -1,0 +1,98 @@
+"""Join close groups that are one molecule, which show by taking each other's place.
+
+A peak picker may put a molecule on either of two points of its m/z axis, or now and then a little
+to one side. The two groups then never share a pixel, yet alternate between neighbouring pixels.
+Two molecules of different tissues do not share a pixel either, but each keeps to its own area.
+"""
+
+import numpy as np
+
+from imsdash.analysis.columns.errors import no_errors
+from imsdash.analysis.columns.histogram import Histogram
+from imsdash.analysis.columns.scatter import DEVIATIONS_PER_STEP, Scatter, from_rounding
+from imsdash.analysis.columns.valleys import Groups, find_groups
+from imsdash.arrays import I32, I64, Mask
+from imsdash.compute import threads
+from imsdash.compute.jit import kernel
+from imsdash.section import Spectra
+
+_CLOSE_DA, _CLOSE_PPM = 0.11, 200
+_LEAST_SWAPS = 16
+_ALTERNATING = 0.8  # swaps for each peak of the rarer group; a patch three pixels wide has fewer
+_TOGETHER = 0.02  # pixels that have both, for each swap; independent molecules give a half
+_MOST_ROUNDS = 3
+_LEAST_TWINS = 3
+
+
+def with_twins_joined(histogram: Histogram, groups: Groups, order: I64) -> Groups:
+    """Join such groups. In ``order``, each pixel with peaks follows one that lies next to it."""
+    for _ in range(_MOST_ROUNDS):
+        twins = _is_twin_of_next(histogram, groups, order)
+        if not twins.any():
+            break
+        groups = Groups(groups.starts[np.r_[True, ~twins]], groups.stops[np.r_[~twins, True]])
+    return groups
+
+
+def scatter_of_steps(run: Spectra) -> Scatter:
+    """Return the least scatter of peaks that sit on the points of a coarse m/z axis.
+
+    Most of them repeat exactly, and would pass for having no scatter. But the step of the axis
+    shows as the gap between twins. ``run`` holds pixels that follow each other.
+    """
+    exact = from_rounding(run.mz)
+    if 2 * len(np.unique(run.mz)) > len(run.mz):
+        return exact
+    histogram = Histogram.of(run, no_errors(run.size), exact)
+    groups = find_groups(histogram)[0]
+    twins = _is_twin_of_next(histogram, groups, np.arange(run.size))
+    if np.count_nonzero(twins) < _LEAST_TWINS:
+        return exact
+    mz = histogram.mz_at((groups.starts + groups.stops) / 2)
+    steps_ppm = np.diff(mz) / mz[:-1] * 1e6
+    return Scatter.through(mz[:-1][twins], steps_ppm[twins] / DEVIATIONS_PER_STEP).at_least(exact)
+
+
+def _is_twin_of_next(histogram: Histogram, groups: Groups, order: I64) -> Mask:
+    low, high = histogram.mz_at(groups.starts[1:]), histogram.mz_at(groups.stops[:-1])
+    close = low - high <= np.maximum(_CLOSE_DA, _CLOSE_PPM * 1e-6 * low)
+    if not close.any():
+        return close
+    together, swaps = _with_next_group(histogram, groups, order)
+    peaks = histogram.between(*groups)
+    alternating = swaps >= np.maximum(_LEAST_SWAPS, _ALTERNATING * np.minimum(peaks[:-1], peaks[1:]))
+    return np.asarray(close & alternating & (together <= _TOGETHER * swaps))
+
+
+def _with_next_group(histogram: Histogram, groups: Groups, order: I64) -> tuple[I64, I64]:
+    """Count for each group and the next the pixels that have both, and the swaps between pixels."""
+    owners, count = groups.owners(len(histogram.counts)), len(groups.starts)
+    offsets, cell = histogram.offsets, histogram.cell
+    parts = threads.in_pieces(
+        lambda start, stop: _count(offsets, cell, owners, count, order, start, stop),
+        len(order),
+        len(cell),
+    )
+    together, swaps = np.sum(parts, axis=0)[:, 1:count]
+    return together, swaps
+
+
+@kernel
+def _count(
+    offsets: I64, cell: I32, owners: I32, count: int, order: I64, start: int, stop: int
+) -> tuple[I64, I64]:
+    together, swaps = np.zeros(count + 2, np.int64), np.zeros(count + 2, np.int64)
+    # The last step at which each group was seen, kept apart for even and odd steps.
+    seen = np.full((2, count + 2), -2, np.int32)
+    for step in range(max(start - 1, 0), stop):
+        here, before, counted = seen[step % 2], seen[1 - step % 2], step >= start
+        pixel = order[step]
+        for place in cell[offsets[pixel] : offsets[pixel + 1]]:
+            group = owners[np.uint32(place)]
+            if group:
+                own, lower, upper = np.uint32(group), np.uint32(group - 1), np.uint32(group + 1)
+                together[lower] += counted & (here[lower] == step)
+                swaps[lower] += counted & (before[lower] == step - 1)
+                swaps[own] += counted & (before[upper] == step - 1)
+                here[own] = step
+    return together, swaps
