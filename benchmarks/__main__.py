@@ -5,7 +5,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("kmeans", "methods", "screen", "reading", "scale", "load", "interfaces")
+NAMES = ("accuracy", "kmeans", "methods", "screen", "reading", "scale", "load", "interfaces")
 
 if __name__ == "__main__":
     if set(sys.argv[1:]) - set(NAMES):
