@@ -48,7 +48,7 @@ def demo(arguments: Namespace) -> None:
     """Write a synthetic section."""
     as_folder = _is_stored(arguments.out)
     common.check_outputs([arguments.out, arguments.truth], [])
-    made = spectra.demo(arguments.pixels, arguments.seed)
+    made = spectra.demo(arguments.pixels, arguments.seed, kind=arguments.kind)
     if as_folder:
         importing.write(made.section, arguments.out)
     else:
