@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from imsdash import limits, progress
-from imsdash.arrays import F64, I64, U8, Array
+from imsdash.arrays import F64, I64, U8, frozen
 from imsdash.errors import ImsdashError
 from imsdash.lazy import cached_property
 from imsdash.section import Pixels, Region, Section, Spectra
@@ -133,7 +133,9 @@ def _acquire(
     rare_ions = np.flatnonzero(chemistry.ions.rare)
     noise_per_pixel = conditions.noise_share * _peaks_per_pixel(conditions)
 
-    counts, mz, intensity, ion = [], [], [], []
+    # These grow in place. Joining a list of batches would hold a large section in memory twice.
+    mz, intensity, ion = bytearray(), bytearray(), bytearray()
+    counts = np.zeros(len(anatomy), np.int64)
     step = min(_BATCH_PIXELS, _BATCH_CELLS // conditions.ions)
     for start in range(0, len(anatomy), step):
         progress.report("Making the synthetic section", start / len(anatomy))
@@ -150,11 +152,15 @@ def _acquire(
         measured = np.concatenate([errors.measure(batch, real, mass_rng), noise_mz])
 
         order = _by_pixel_and_mz(peaks.pixel, measured)
-        counts.append(np.bincount(peaks.pixel, minlength=size))
-        mz.append(measured[order])
-        intensity.append((peaks.height * gain[batch][peaks.pixel]).astype(np.float32)[order])
-        ion.append(peaks.ion.astype(np.int16)[order])
-    return Spectra.counted(_drain(counts), _drain(mz), _drain(intensity)), _drain(ion)
+        recorded = peaks.height * gain[batch][peaks.pixel]
+        counts[batch] = np.bincount(peaks.pixel, minlength=size)
+        mz += measured[order].tobytes()
+        intensity += recorded[order].astype(np.float32).tobytes()
+        ion += peaks.ion[order].astype(np.int16).tobytes()
+    spectra = Spectra.counted(
+        counts, np.frombuffer(mz, np.float64), np.frombuffer(intensity, np.float32)
+    )
+    return spectra, frozen(np.frombuffer(ion, np.int16), np.int16)
 
 
 def _joined(first: Peaks, second: Peaks) -> Peaks:
@@ -169,10 +175,3 @@ def _by_pixel_and_mz(pixel: I64, mz: F64) -> I64:
     """Return the order of a batch's peaks. One integer key sorts much faster than two keys."""
     # The m/z, which is under 2¹³, fills the lower 52 bits, and the pixel the 10 above them.
     return np.argsort((pixel << 52) + (mz * 2.0**39).astype(np.int64), kind="stable")
-
-
-def _drain(parts: list[Array]) -> Array:
-    """Join arrays and let go of them, so that a large section is never in memory twice."""
-    whole = np.concatenate(parts)
-    parts.clear()
-    return whole
