@@ -28,7 +28,8 @@ _REACH_SPREADS = 3  # a column belongs to the nearest ion, if within this many S
 _WHOLE = 0.8  # an ion's one column must be filled in this share of as many pixels as show the ion
 _SPLINTER = 0.01  # a column with under this share of them does not count as a second one
 
-TOF = replace(PEPTIDES, scatter_ppm=20, drift_ppm=16, offset_sd_ppm=0)
+# A tumour of 6% gets its own cluster on true columns, and often loses it to drift on wrong ones.
+TOF = replace(PEPTIDES, tumour_share=0.06, scatter_ppm=20, drift_ppm=16, offset_sd_ppm=0)
 MANY_PEPTIDES = replace(
     PEPTIDES,
     ions=2200,
@@ -385,14 +386,16 @@ def synthetic_cases(sizes: Sizes, seed: int) -> list[Case]:
 
 def cases_without_targets(sizes: Sizes, seed: int) -> list[Case]:
     """Return cases that need more than right columns."""
-    patients = [replace(PEPTIDES, patient_sd=0.5)] * 8
-    slides = [replace(PEPTIDES, slide_sd=0.7)] * 8
+    # Where most peaks are present, tissues differ in height alone, and so factors matter most.
+    dense = replace(PEPTIDES, detected_share=0.9)
+    patients = [replace(dense, patient_sd=0.7)] * 8
+    slides = [replace(dense, slide_sd=0.7)] * 8
     return [
         *(
             Case(f"Tumour of {100 * share:g}%", partial(with_tumour, share, sizes.single, seed))
             for share in (0.005, 0.02, 0.05, 0.3)
         ),
-        Case("Eight patients, log SD 0.5", partial(together, patients, sizes.in_study, seed + 10)),
+        Case("Eight patients, log SD 0.7", partial(together, patients, sizes.in_study, seed + 10)),
         Case("Eight slides, log SD 0.7", partial(together, slides, sizes.in_study, seed + 20)),
     ]
 
