@@ -95,7 +95,7 @@ class Display(Settings):
 
     group: str = _text("Markers of")
     versus: str = _text("Against")
-    rank: str = option("dipps", "Rank by", "", choices=RANKINGS)
+    rank: str = option("auc", "Rank by", "", choices=RANKINGS)
     mz: float | None = option(None, "m/z", "", number=float, low=1, high=MZ)
     tolerance: float | None = option(None, "Tolerance", "", number=float, high=MZ)
     unit: str = option("da", "Unit", "", choices={"da": "Da", "ppm": "ppm"})
