@@ -1,80 +1,176 @@
 """How even the calibrants are across a section (Conway 2016, chapter 4)."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TypedDict
 
 import numpy as np
 
 from imsdash.analysis import normalise, peaks
 from imsdash.arrays import F64
+from imsdash.errors import ImsdashError
 from imsdash.recipe import NORMALISATIONS
 from imsdash.section import Spectra
 
+VERSIONS = (*NORMALISATIONS, "log", "log-pic")
+LEAST_SHARE = 0.3
+"""A peak in no more than this share of the pixels is too rare to be trusted as a calibrant."""
+_CLEAR_GAIN = 0.95  # a normalisation must bring the mean CV down to this share of the raw one
+_ISOTOPE_STEP_DA = 1.00335
+_ISOTOPES = 5  # enough for a peptide of 4,000 Da
 _DRIFT = 1.5  # fold change across the section, beyond what the other calibrants show
 
 
-def corrected_heights(spectra: Spectra, heights: F64) -> dict[str, F64]:
-    """Return the calibrants' heights under each normalisation; NaN where one is missing.
+class Calibrant(TypedDict):
+    """One calibrant, over the pixels that have it. What cannot be measured is None."""
 
-    PIC would flatten a calibrant that it was fitted on, so each is corrected by the others alone.
+    mz: float
+    pixels: int
+    counted: bool
+    """Whether it is common enough to count towards the mean CV."""
+    mean: dict[str, float | None]
+    """By each of :data:`VERSIONS`, as are ``sd`` and ``cv``."""
+    sd: dict[str, float | None]
+    cv: dict[str, float | None]
+    mass_error_ppm: float | None
+    mass_error_sd_ppm: float | None
+    drift: float | None
+
+
+class Report(TypedDict):
+    """All the calibrants, and what follows from them."""
+
+    pixels: int
+    pixels_without_calibrant: int
+    calibrants: list[Calibrant]
+    mean_cv: dict[str, float]
+    """By normalisation, each over the same calibrants and the same pixels."""
+    best: str | None
+    """The usable normalisation with the lowest mean CV; ``none`` unless that is clearly lower."""
+    pic_problem: str
+    """Why PIC cannot be the best, if it cannot be used or cannot be tested."""
+    drifting: float | None
+
+
+def _without_calibrant(spectra: Spectra, mz: float) -> Spectra:
+    """Remove a calibrant's peaks, and its isotopes, which rise and fall with it."""
+    tolerance = peaks.CALIBRANT_TOLERANCE_DA
+    last = mz + _ISOTOPES * _ISOTOPE_STEP_DA
+    near = np.flatnonzero((spectra.mz > mz - tolerance) & (spectra.mz < last + tolerance))
+    steps = (spectra.mz[near] - mz) / _ISOTOPE_STEP_DA
+    keep = np.ones(len(spectra.mz), bool)
+    keep[near] = np.abs(steps - np.round(steps)) * _ISOTOPE_STEP_DA >= tolerance
+    return spectra.keep_points(keep)
+
+
+def held_out_heights(
+    spectra: Spectra, calibrants: tuple[float, ...], mz: float, kinds: Iterable[str]
+) -> dict[str, F64]:
+    """Return the calibrant at ``mz`` under some normalisations; NaN in pixels that lack it.
+
+    A factor that includes the calibrant would flatten it, so each comes from the other peaks
+    alone. A pixel with nothing else to go by keeps factor 1, so that every normalisation is judged
+    on the same pixels. PIC is missing from the result if the section has no other calibrant.
     """
-    factors = {
-        kind: normalise.by_summary(spectra, kind).values[:, None]
-        for kind in NORMALISATIONS
-        if kind != "pic"
-    }
-    if np.count_nonzero(heights.any(axis=0)) > 1:
-        others = (np.delete(heights, held_out, axis=1) for held_out in range(heights.shape[1]))
-        factors["pic"] = np.array([normalise.pic(each).values for each in others]).T
-    present = np.where(heights > 0, heights, np.nan)
-    return {kind: present / factor for kind, factor in factors.items()}
+    heights = normalise.calibrant_heights(spectra, (mz,))[:, 0]
+    heights = np.where(heights > 0, heights, np.nan)
+    others = _without_calibrant(spectra, mz)
+    has_others = others.counts > 0
+    others = others.keep_spectra(has_others)
+
+    versions = {}
+    for kind in kinds:
+        factors = np.ones(spectra.size)
+        if kind == "pic":
+            other_heights = normalise.calibrant_heights(others, calibrants)
+            if not other_heights.any():
+                continue
+            factors[has_others] = normalise.pic(other_heights).values
+        elif has_others.any():
+            factors[has_others] = normalise.by_summary(others, kind).values
+        versions[kind] = heights / factors
+    return versions
 
 
-def quality(spectra: Spectra, calibrants: tuple[float, ...], positions: F64) -> dict[str, Any]:
-    """Return what ``imsdash qc`` prints. Every spectrum has peaks; ``positions`` is pixels by 2."""
-    windows = peaks.calibrant_windows(spectra, calibrants)
+def quality(spectra: Spectra, calibrants: tuple[float, ...], positions: F64) -> Report:
+    """Judge every normalisation by the calibrants. ``positions`` is pixels by 2."""
     heights = normalise.calibrant_heights(spectra, calibrants)
-    versions = corrected_heights(spectra, heights)
-    versions |= {
-        name: np.log1p(versions[kind])
-        for name, kind in (("log", "none"), ("log-pic", "pic"))
-        if kind in versions
-    }
-
-    rows: list[dict[str, Any]] = []
-    for at, (mz, window) in enumerate(zip(calibrants, windows, strict=True)):
-        found = heights[:, at] > 0
-        enough = np.count_nonzero(found) > 1
-        names = (*NORMALISATIONS, "log", "log-pic")
-        values = {name: versions[name][found, at] for name in names if enough and name in versions}
-        mean = {name: float(each.mean()) for name, each in values.items()}
-        deviation = {name: float(each.std(ddof=1)) for name, each in values.items()}
-        error = (window.mz[found] / mz - 1) * 1e6
-        rows.append({
-            "mz": mz,
-            "pixels": int(np.count_nonzero(found)),
-            "mean": dict.fromkeys(names) | mean,
-            "sd": dict.fromkeys(names) | deviation,
-            "cv": dict.fromkeys(names) | {name: deviation[name] / mean[name] for name in values},
-            "mass_error_ppm": float(np.median(error)) if enough else None,
-            "mass_error_sd_ppm": float(error.std(ddof=1)) if enough else None,
-            "drift": None,
-        })  # fmt: skip
-    for row, drift in zip(rows, _drifts(heights, positions), strict=True):
-        row["drift"] = drift
-
-    scores = {
-        kind: np.mean(cvs) for kind in NORMALISATIONS
-        if (cvs := [row["cv"][kind] for row in rows if row["cv"][kind] is not None])
-    }  # fmt: skip
-    worst = max(rows, key=lambda row: row["drift"] or 0, default={"drift": None})
+    rows = [
+        _calibrant(spectra, calibrants, mz, drift)
+        for mz, drift in zip(calibrants, _drifts(heights, positions), strict=True)
+    ]
+    mean_cv = _mean_cvs([row for row in rows if row["counted"]])
+    pic_problem = _pic_problem(heights, mean_cv)
+    usable = {kind: cv for kind, cv in mean_cv.items() if kind != "pic" or not pic_problem}
+    drifts = {row["mz"]: row["drift"] for row in rows if row["drift"] and row["drift"] > _DRIFT}
     return {
         "pixels": spectra.size,
         "pixels_without_calibrant": int(np.count_nonzero(~heights.any(axis=1))),
         "calibrants": rows,
-        "mean_cv": {kind: float(score) for kind, score in scores.items()},
-        "best": min(scores, key=lambda kind: scores[kind], default=None),
-        "drifting": worst["mz"] if (worst["drift"] or 0) > _DRIFT else None,
+        "mean_cv": mean_cv,
+        "best": _best(usable),
+        "pic_problem": pic_problem,
+        "drifting": max(drifts, key=lambda mz: drifts[mz], default=None),
     }
+
+
+def _calibrant(
+    spectra: Spectra, calibrants: tuple[float, ...], mz: float, drift: float | None
+) -> Calibrant:
+    window = peaks.calibrant_windows(spectra, (mz,))[0]
+    found = window.highest > 0
+    row: Calibrant = {
+        "mz": mz,
+        "pixels": int(np.count_nonzero(found)),
+        "counted": False,
+        "mean": dict.fromkeys(VERSIONS),
+        "sd": dict.fromkeys(VERSIONS),
+        "cv": dict.fromkeys(VERSIONS),
+        "mass_error_ppm": None,
+        "mass_error_sd_ppm": None,
+        "drift": drift,
+    }
+    if row["pixels"] < 2:
+        return row
+
+    row["counted"] = bool(found.mean() > LEAST_SHARE)
+    versions = held_out_heights(spectra, calibrants, mz, NORMALISATIONS)
+    versions["log"] = np.log1p(versions["none"])
+    if "pic" in versions:
+        versions["log-pic"] = np.log1p(versions["pic"])
+    for name, heights in versions.items():
+        mean, deviation = float(heights[found].mean()), float(heights[found].std(ddof=1))
+        row["mean"][name], row["sd"][name], row["cv"][name] = mean, deviation, deviation / mean
+    errors = (window.mz[found] / mz - 1) * 1e6
+    row["mass_error_ppm"] = float(np.median(errors))
+    row["mass_error_sd_ppm"] = float(errors.std(ddof=1))
+    return row
+
+
+def _mean_cvs(rows: list[Calibrant]) -> dict[str, float]:
+    """Average each normalisation that could be tested on all of these calibrants."""
+    means = {}
+    for kind in NORMALISATIONS:
+        cvs = [cv for row in rows if (cv := row["cv"][kind]) is not None]
+        if rows and len(cvs) == len(rows):
+            means[kind] = float(np.mean(cvs))
+    return means
+
+
+def _pic_problem(heights: F64, mean_cv: dict[str, float]) -> str:
+    try:
+        normalise.require_calibrants(heights)
+    except ImsdashError as error:
+        return str(error)
+    if "pic" not in mean_cv or np.count_nonzero((heights > 0).mean(axis=0) > LEAST_SHARE) < 2:
+        return "PIC cannot be tested, as that takes two common calibrants."
+    return ""
+
+
+def _best(mean_cv: dict[str, float]) -> str | None:
+    if not mean_cv:
+        return None
+    lowest = min(mean_cv, key=lambda kind: mean_cv[kind])
+    return lowest if mean_cv[lowest] < _CLEAR_GAIN * mean_cv["none"] else "none"
 
 
 def _drifts(heights: F64, positions: F64) -> list[float | None]:
@@ -83,7 +179,7 @@ def _drifts(heights: F64, positions: F64) -> list[float | None]:
     A plane is fitted to each one's log height, on the pixels that have them all. With fewer than
     three there is no telling which one is at fault.
     """
-    usable = np.flatnonzero((heights > 0).mean(axis=0) > 0.3)
+    usable = np.flatnonzero((heights > 0).mean(axis=0) > LEAST_SHARE)
     complete = (heights[:, usable] > 0).all(axis=1)
     drifts: list[float | None] = [None] * heights.shape[1]
     if len(usable) >= 3 and np.count_nonzero(complete) >= 100:

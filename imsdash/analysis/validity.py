@@ -10,6 +10,8 @@ from imsdash.arrays import F64, I32, I64, Array
 SILHOUETTE_SAMPLE = 1500
 STRENGTH_SAMPLE = 8000
 STRONG = 0.8
+WEAK_SILHOUETTE = 0.25  # below this, clusters are commonly read as having no real structure
+_LEAST_TURN_DEGREES = 20
 
 
 def homogeneity(space: Space, labels: I32, centroids: F64) -> float:
@@ -19,7 +21,7 @@ def homogeneity(space: Space, labels: I32, centroids: F64) -> float:
 
 def separation(space: Space, labels: I32, centroids: F64) -> float:
     """Return the mean distance between centroids, weighted by the product of their sizes."""
-    sizes = np.bincount(labels).astype(float)
+    sizes = np.bincount(labels, minlength=len(centroids)).astype(float)
     weights = np.outer(sizes, sizes) * (1 - np.eye(len(sizes)))
     return float((weights * space.between(centroids)).sum() / max(weights.sum(), 1))
 
@@ -83,13 +85,26 @@ def prediction_strength(space: Space, k: int, seed: int = 0) -> float:
         compare.compare(fit.labels + 1, half.squared_gaps(other.centroids).argmin(axis=1) + 1)
         for half, fit, other in zip(halves, fits, reversed(fits), strict=True)
     ]
-    return float(np.mean([each["prediction_strength"] for each in strengths]))
+    return float(np.mean([measures["prediction_strength"] for measures in strengths]))
 
 
-def elbow(counts: Array, within: Array) -> int:
-    """Return the k after which the gain from one more cluster falls by the largest factor."""
-    gains = np.maximum(-np.diff(within), 1e-9 * within[0] + 1e-300)
-    return int(counts[1 + np.argmax(gains[:-1] / gains[1:])]) if len(gains) > 1 else int(counts[-1])
+def elbow(counts: Array, within: Array) -> int | None:
+    """Return the k at which a falling curve has its last clear corner, or None if it has none.
+
+    ``counts`` rise in steps of 1. The curve is taken as it looks in a square chart. At a corner,
+    the step that leads to it is at least twice as steep as any later step, and 20° steeper. Two
+    steps must follow, to show that the curve stays flatter.
+    """
+    height = np.ptp(within)
+    if not height:
+        return None
+    slopes = -np.diff(within) / height * (len(within) - 1)
+    for step in reversed(range(len(slopes) - 2)):
+        before, after = slopes[step], np.abs(slopes[step + 1 :]).max()
+        turn = np.degrees(np.arctan(before) - np.arctan(after))
+        if before >= 2 * after and turn >= _LEAST_TURN_DEGREES:
+            return int(counts[step + 1])
+    return None
 
 
 def wadp(original: Array, perturbed: Array) -> float:

@@ -1,15 +1,19 @@
 """Commands that only print: ``info``, ``qc`` and ``compare``."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from typing import Any
 
 from imsdash.analysis.compare import compare as compare_labels
+from imsdash.analysis.quality import VERSIONS
 from imsdash.cli import common
 from imsdash.io.files import naming
 from imsdash.io.labels import read_pair
 from imsdash.services.evidence import quality_report
+from imsdash.services.evidence.calibrants import calibrant_report
 from imsdash.services.importing import Import
 from imsdash.services.pipeline import Analysis
+from imsdash.views.quality import verdict
 
 
 def _show(values: dict[str, Any], arguments: Namespace) -> None:
@@ -40,24 +44,22 @@ def compare(arguments: Namespace) -> None:
     _show(compare_labels(*read_pair(*arguments.files)), arguments)
 
 
+def _cv_cells(cvs: Mapping[str, float | None]) -> str:
+    cells = ("-" if cvs.get(kind) is None else f"{cvs[kind]:.3f}" for kind in VERSIONS)
+    return "".join(f"{cell:>9}" for cell in cells)
+
+
 def qc(arguments: Namespace) -> None:
     """Print each calibrant's coefficient of variation under each normalisation."""
     section = common.section_of(arguments.input, arguments)
-    report = quality_report(Analysis(section, common.recipe_of(arguments, section)))
+    analysis = Analysis(section, common.recipe_of(arguments, section))
     if arguments.json:
-        common.print_json(report)
+        common.print_json(quality_report(analysis))
         return
-    print(f"{section.title}: coefficient of variation of each calibrant (PIC leaves it out)")
-    print(
-        f"{'m/z':>10}{'pixels':>9}",
-        *(f"{kind:>8}" for kind in report["calibrants"][0]["cv"]) if report["calibrants"] else (),
-    )
+    report = calibrant_report(analysis)
+    print(f"{section.title}: coefficient of variation of each calibrant, left out of every factor")
+    print(f"{'m/z':>10}{'pixels':>9}" + "".join(f"{kind:>9}" for kind in VERSIONS))
     for row in report["calibrants"]:
-        print(
-            f"{row['mz']:10.3f}{row['pixels']:9}",
-            *(f"{'-' if cv is None else f'{cv:.3f}':>8}" for cv in row["cv"].values()),
-        )
-    print(
-        f"Evens them best: {report['best'] or 'no calibrant was found'}. Drifts: "
-        f"{report['drifting'] or 'none'}."
-    )
+        print(f"{row['mz']:10.3f}{row['pixels']:9}{_cv_cells(row['cv'])}")
+    print(f"{'mean':>10}{'':9}{_cv_cells(report['mean_cv'])}")
+    print(verdict(report))

@@ -3,16 +3,19 @@
 import numpy as np
 
 from imsdash.analysis import normalise, peaks, quality
+from imsdash.arrays import F64
 from imsdash.palette import TISSUES
 from imsdash.pictures import usual_range
 from imsdash.recipe import NORMALISATIONS
-from imsdash.services import evidence
+from imsdash.services.evidence import as_table
+from imsdash.services.evidence.calibrants import calibrant_report
 from imsdash.services.pipeline import Analysis
 from imsdash.views.parts import Chart, Figure, Map, Series, Table, number
 from imsdash.views.view import View
 
 _NAMES = NORMALISATIONS | {"log": "Log", "log-pic": "Log-PIC"}
 _LINE_COLOURS = (TISSUES[0], TISSUES[2], TISSUES[3], TISSUES[4], TISSUES[6], TISSUES[7])
+_MOST_MAPPED = 6
 _NONE_FOUND = (
     "None of the calibrants is in this section. If it was sprayed with others, enter their m/z."
 )
@@ -22,30 +25,36 @@ def _with_calibrants(view: View) -> Analysis:
     return view.analysis.using(view.recipe.but(without_mz=()))
 
 
+def _on_section(analysis: Analysis, values: F64) -> F64:
+    """Spread one value for each of the analysis's peak lists over the section's pixels."""
+    spread = np.full(len(analysis.section), np.nan)
+    spread[analysis.peaks().pixels] = values
+    return spread
+
+
 def _shown_normalisation(view: View) -> str:
     """Return the chosen normalisation or, with none chosen, the one that would serve best."""
     if view.recipe.normalisation != "none":
         return view.recipe.normalisation
-    best = evidence.quality_report(view.analysis)["best"]
-    return str(best) if best not in (None, "none") else "l1"
+    best = calibrant_report(view.analysis)["best"]
+    return "l1" if best is None or best == "none" else best
 
 
 def signal(view: View) -> Figure:
     """Return the maps of total ion count, peaks per pixel and normalisation factor."""
     analysis, kind = _with_calibrants(view), _shown_normalisation(view)
     spectra = analysis.peaks().spectra
-    factors = (
-        normalise.pic(analysis.calibrant_heights())
-        if kind == "pic"
-        else normalise.by_summary(spectra, kind)
-    ).values
+    if kind == "pic":
+        factors = normalise.pic(normalise.calibrant_heights(spectra, view.recipe.calibrants)).values
+    else:
+        factors = normalise.by_summary(spectra, kind).values
     reach = max(np.abs(usual_range(np.log2(factors))).max(), 0.1)
     maps = [
-        Map("Total ion count", analysis.per_pixel(peaks.summary(spectra, "l1"))),
-        Map("Peaks per pixel", analysis.per_pixel(spectra.counts.astype(float))),
+        Map("Total ion count", _on_section(analysis, peaks.summary(spectra, "l1"))),
+        Map("Peaks per pixel", _on_section(analysis, spectra.counts.astype(float))),
         Map(
             f"{_NAMES[kind]} factor (log₂)",
-            analysis.per_pixel(np.log2(factors)),
+            _on_section(analysis, np.log2(factors)),
             ramp="diverging",
             limits=(-reach, reach),
             ends=("boosted", "damped"),
@@ -59,92 +68,119 @@ def signal(view: View) -> Figure:
     )
 
 
-def verdict(view: View) -> str:
+def verdict(report: quality.Report) -> str:
     """Say which normalisation evens the calibrants best, and which calibrant drifts."""
-    report = evidence.quality_report(view.analysis)
-    if (best := report["best"]) is None:
+    best, mean_cv = report["best"], report["mean_cv"]
+    if best is None:
+        if any(row["pixels"] for row in report["calibrants"]):
+            return "The calibrants are in too few pixels to judge a normalisation by."
         return _NONE_FOUND
-    spread = report["mean_cv"]
     if best == "none":
-        text = (
-            "No normalisation evens the calibrants more than none at all (mean CV "
-            f"{spread['none']:.2f})."
-        )
+        sentences = [
+            "No usable normalisation evens the calibrants clearly more than none at all (mean CV "
+            f"{mean_cv['none']:.2f})."
+        ]
     else:
-        text = (
+        sentences = [
             f"{_NAMES[best]} evens the calibrants best: their mean CV falls from "
-            f"{spread['none']:.2f} to {spread[best]:.2f}."
-        )
+            f"{mean_cv['none']:.2f} to {mean_cv[best]:.2f}."
+        ]
+    if report["pic_problem"]:
+        sentences.append(report["pic_problem"])
     for row in report["calibrants"]:
+        if row["pixels"] and not row["counted"]:
+            sentences.append(f"m/z {row['mz']} is in too few pixels to count.")
         if row["mz"] == report["drifting"]:
-            text += (
-                f" The calibrant at m/z {row['mz']} drifts: across the section it changes "
+            sentences.append(
+                f"The calibrant at m/z {row['mz']} drifts: across the section it changes "
                 f"{row['drift']:.1f} times more than the others."
             )
-    return text
+    return " ".join(sentences)
+
+
+def _cell(row: quality.Calibrant, kind: str) -> str:
+    if row["cv"][kind] is None:
+        return "–"
+    return f"{number(row['mean'][kind])} ± {number(row['sd'][kind])}  CV {row['cv'][kind]:.2f}"
 
 
 def calibrant_table(view: View) -> Figure:
     """Return each calibrant's mean, SD and CV under every normalisation."""
-    report = evidence.quality_report(view.analysis)
+    report = calibrant_report(view.analysis)
+    best, mean_cv = report["best"], report["mean_cv"]
     found = [row for row in report["calibrants"] if row["cv"]["none"] is not None]
-    columns = {"Normalisation": list(_NAMES.values())} | {
-        f"m/z {row['mz']} ({row['pixels']:,} px)": [
-            "–"
-            if row["cv"][kind] is None
-            else (
-                f"{number(row['mean'][kind])} ± {number(row['sd'][kind])}  CV {row['cv'][kind]:.2f}"
-            )
-            for kind in _NAMES
-        ]
-        for row in found
+    columns = {
+        "Normalisation": list(_NAMES.values()),
+        "Mean CV": [f"{mean_cv[kind]:.2f}" if kind in mean_cv else "–" for kind in _NAMES],
     }
+    for row in found:
+        columns[f"m/z {row['mz']} ({row['pixels']:,} px)"] = [_cell(row, kind) for kind in _NAMES]
     data = [
-        {"mz": row["mz"], "pixels": row["pixels"], "normalisation": kind}
-        | {name: row[name][kind] for name in ("mean", "sd", "cv")}
+        {
+            "mz": row["mz"],
+            "pixels": row["pixels"],
+            "normalisation": kind,
+            "mean": row["mean"][kind],
+            "sd": row["sd"][kind],
+            "cv": row["cv"][kind],
+        }
         for row in found
         for kind in _NAMES
     ]
-    best = report["best"]
-    usable = (
-        best
-        and best != view.recipe.normalisation
-        and not (best == "pic" and view.analysis.pic_problem())
-        and not view.display.model
-    )
+    offers = {}
+    can_change = not view.display.model and "normalisation" not in view.recipe.idle()
+    if best and best != view.recipe.normalisation and can_change:
+        offers[f"Use {_NAMES[best]}"] = {"normalisation": best}
+    table = Table("", columns, current=list(_NAMES).index(best) if best else None)
     return Figure(
         "Calibrants under each normalisation",
-        "Calibrants are sprayed evenly, so a lower CV (SD ÷ mean) is better; PIC is fitted "
-        "without the calibrant it is tested on, and the log rows have a scale of their own.",
-        [Table("", columns, current=list(_NAMES).index(best))] if found else [],
-        verdict(view),
-        {f"Use {_NAMES[best]}": {"normalisation": best}} if usable else {},
-        data=evidence.as_table(data),
+        "Calibrants are sprayed evenly, so a lower CV (SD ÷ mean) is better. Every factor is "
+        "computed without the calibrant it is tested on. The log rows have a scale of their own.",
+        [table] if found else [],
+        verdict(report),
+        offers,
+        data=as_table(data),
     )
+
+
+def _before_and_after(analysis: Analysis, mz: float, kind: str) -> tuple[Map, Map]:
+    """Return a calibrant's two images, on scales that end at the same multiple of their means.
+
+    On one absolute scale, an image would look more even just for being lower.
+    """
+    versions = quality.held_out_heights(
+        analysis.peaks().spectra, analysis.recipe.calibrants, mz, ("none", kind)
+    )
+    reach = max(usual_range(heights)[1] / np.nanmean(heights) for heights in versions.values())
+
+    def image(version: str, title: str) -> Map:
+        if version not in versions:
+            return Map(title, None, "There is no other calibrant to correct it by.")
+        heights = versions[version]
+        mean = float(np.nanmean(heights))
+        return Map(
+            title,
+            _on_section(analysis, heights),
+            f"CV {np.nanstd(heights, ddof=1) / mean:.2f}",
+            limits=(0.0, float(reach * mean)),
+        )
+
+    return image("none", f"m/z {mz} as measured"), image(kind, f"m/z {mz} after {_NAMES[kind]}")
 
 
 def calibrant_maps(view: View) -> Figure:
-    """Return each calibrant's image before and after normalisation."""
+    """Return each calibrant's image before and after a normalisation by the other peaks."""
     analysis, kind = _with_calibrants(view), _shown_normalisation(view)
-    heights = analysis.calibrant_heights()
-    versions = quality.corrected_heights(analysis.peaks().spectra, heights)
-    found = np.flatnonzero(heights.any(axis=0))[:6]
-    maps = [
-        Map(
-            f"m/z {view.recipe.calibrants[at]} {when}",
-            analysis.per_pixel(versions[version][:, at]),
-            limits=(0.0, usual_range(versions["none"][:, at])[1]),
-        )
-        for version, when in (("none", "as measured"), (kind, f"after {_NAMES[kind]}"))
-        for at in found
-        if version in versions
-    ]
+    report = calibrant_report(view.analysis)
+    found = [row["mz"] for row in report["calibrants"] if row["cv"]["none"] is not None]
+    pairs = [_before_and_after(analysis, mz, kind) for mz in found[:_MOST_MAPPED]]
     return Figure(
         "Calibrants before and after",
-        "After a good normalisation each image is one even colour.",
-        maps,
-        "" if maps else _NONE_FOUND,
-        across=max(len(found), 2),
+        "After a good normalisation each image is one even colour. No calibrant has a part in its "
+        "own factor, and its mean has the same colour before and after.",
+        [before for before, _ in pairs] + [after for _, after in pairs],
+        "" if pairs else verdict(report),
+        across=max(len(pairs), 2),
     )
 
 

@@ -1,115 +1,161 @@
 """The Methods page's three questions: how many clusters, how good, and how sure."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from imsdash import progress
 from imsdash.analysis import validity
-from imsdash.analysis.compare import best_match
-from imsdash.errors import ImsdashError
-from imsdash.services import evidence, noise
-from imsdash.services.pipeline import Analysis
+from imsdash.errors import ImsdashError, counted
+from imsdash.recipe import ANGLES, Recipe
+from imsdash.section import Pixels
+from imsdash.services.cancer import LEAST_OVERLAP
+from imsdash.services.evidence import as_table, choosing_k, tables
+from imsdash.services.evidence.choosing_k import Advice
+from imsdash.services.evidence.clusterings import clustered_with
+from imsdash.services.evidence.goodness import goodness as measure_goodness
+from imsdash.services.evidence.steadiness import Tally, across_clusterings, under_noise
 from imsdash.views import comparison
 from imsdash.views.display import items
-from imsdash.views.parts import Chart, Figure, Map, Series, Table
-from imsdash.views.tissues import WEAK_MATCH
+from imsdash.views.parts import Chart, Figure, Link, Map, Part, Series, Table
 from imsdash.views.view import View
 
+
+class _Criterion(NamedTuple):
+    """How one criterion's chart is labelled."""
+
+    title: str
+    axis: str
+    hint: str
+    line: float | None = None
+
+
 _CRITERIA = {
-    "within": (
-        "Elbow",
-        "Scatter within clusters",
-        "Look for the bend, after which more clusters gain little.",
+    "within": _Criterion(
+        "Elbow", "Scatter within clusters", "Look for the bend, after which clusters gain little."
     ),
-    "silhouette": ("Silhouette", "Mean width", "Higher means better separated clusters."),
-    "prediction_strength": (
+    "silhouette": _Criterion("Silhouette", "Mean width", "Higher means better separated clusters."),
+    "prediction_strength": _Criterion(
         "Prediction strength",
         "Cross-validated",
-        f"Take the largest k above {validity.STRONG}.",
+        f"Take the largest k that reaches {validity.STRONG}.",
+        validity.STRONG,
     ),
-    "bic": ("BIC", "Lower is better", "Often keeps falling when there are many pixels."),
-    "aic": ("AIC", "Lower is better", "Charges less than BIC for each added cluster."),
+    "bic": _Criterion("BIC", "Lower is better", "Often keeps falling when there are many pixels."),
+    "aic": _Criterion("AIC", "Lower is better", "Charges less than BIC for each added cluster."),
 }
 _SAMPLED = (
-    "With distances other than cosine and Pearson, the silhouette is taken on "
+    "With distances other than cosine and Pearson, the silhouette is taken on up to "
     f"{validity.SILHOUETTE_SAMPLE:,} sampled pixels."
 )
+_NOISE = "noise that changes, drops and adds peaks"
+
+
+def _criteria_charts(view: View, table: tables.Table, advice: Advice | None) -> list[Chart]:
+    """Return a chart for each criterion, with its reading once all the points are in."""
+    charts = []
+    for name, criterion in _CRITERIA.items():
+        curve = choosing_k.curve(table, name)
+        charts.append(
+            Chart(
+                criterion.title,
+                "k",
+                criterion.axis,
+                [Series(criterion.title, curve.k, curve.values)],
+                advice.readings[name].sentence if advice else criterion.hint,
+                mark_x=advice.readings[name].k if advice else None,
+                mark_y=criterion.line,
+                click="" if view.display.model else "k",
+            )
+        )
+    return charts
+
+
+def _advice_text(view: View, advice: Advice) -> str:
+    """Give the suggestion, and the readings that it rests on."""
+    if advice.suggested is None:
+        sentences = ["No criterion points to a number of clusters, so let the maps below decide."]
+    else:
+        sentences = [f"Start from k = {advice.suggested}."]
+        sentences += [advice.readings[name].sentence for name in advice.votes]
+        if len(advice.votes) == 1:
+            sentences.append("The other criteria give no vote, so check it on the maps below.")
+        elif len(set(advice.votes.values())) > 1:
+            sentences.append("They disagree, so let the maps below decide.")
+    sentences += [reading.sentence for reading in advice.readings.values() if reading.warning]
+    if view.display.model:
+        sentences.insert(0, "The model's classes are fixed; this clusters the section afresh.")
+    return " ".join(sentences)
 
 
 def criteria(view: View) -> Iterator[Figure]:
     """Yield the criteria for k as they come in."""
-    rows: list[dict[str, Any]] = []
+    title = "How many clusters?"
     help_text = (
-        "Click a point to use its k. Prediction strength uses k-means on up to "
-        f"{validity.STRENGTH_SAMPLE:,} sampled pixels."
+        "The first three charts vote, but a best value at the end of the range is no vote. "
+        f"Prediction strength is taken on up to {validity.STRENGTH_SAMPLE:,} sampled pixels."
     )
-    help_text += "" if view.analysis.space().angular else f" {_SAMPLED}"
+    if view.recipe.distance not in ANGLES:
+        help_text += f" {_SAMPLED}"
+    if not view.display.model:
+        help_text += " Click a point to use its k."
 
-    def figure(votes: dict[str, int], finding: str = "") -> Figure:
-        table = evidence.as_table(rows)
-        charts = [
-            Chart(
-                title,
-                "k",
-                axis,
-                [Series(title, table["k"], table[name])],
-                detail,
-                votes.get(name),
-                validity.STRONG if name == "prediction_strength" else None,
-                "k",
-            )
-            for name, (title, axis, detail) in _CRITERIA.items()
-        ]
-        k = votes.get("suggested", view.recipe.k)
-        offers = {f"Use k = {k}": {"k": k}} if k != view.recipe.k else {}
-        return Figure("How many clusters?", help_text, charts, finding, offers, data=table)
-
-    for row, _ in evidence.scan_k(view.analysis):
+    rows: list[dict[str, Any]] = []
+    for row in choosing_k.scan_k(view.analysis):
         rows.append(row)
-        yield figure({})
-    votes = evidence.votes_for_k(evidence.as_table(rows))
-    said = (
-        f"the elbow is at {votes['within']}, the silhouette is best at {votes['silhouette']}, and "
-        f"prediction strength favours {votes['prediction_strength']}"
-    )
-    cast = [votes[name] for name in ("within", "silhouette", "prediction_strength")]
-    doubt = " They disagree, so let the maps below decide." * (max(cast) - min(cast) > 1)
-    yield figure(votes, f"Start from k = {votes['suggested']}: {said}.{doubt}")
+        table = as_table(rows)
+        yield Figure(title, help_text, _criteria_charts(view, table, None), data=table)
+
+    advice = choosing_k.advise(table, view.recipe)
+    offers = {}
+    if advice.suggested not in (None, view.recipe.k) and not view.display.model:
+        offers[f"Use k = {advice.suggested}"] = {"k": advice.suggested}
+    charts = _criteria_charts(view, table, advice)
+    yield Figure(title, help_text, charts, _advice_text(view, advice), offers, data=table)
+
+
+def _link_to_k(view: View, k: int) -> Link:
+    """Return the link that clusters with another k. A model has its own, and must be left."""
+    if not view.display.model:
+        return {"k": k}
+    return dict.fromkeys(Recipe.options(), "") | view.recipe.texts() | {"model": "", "k": str(k)}
 
 
 def thumbnails(view: View) -> Iterator[Figure]:
     """Yield the map for each k."""
+    action = "leave the model and use its k" if view.display.model else "use its k"
+    help_text = f"A useful extra cluster forms a shape, not speckle. Click a map to {action}."
+    if view.recipe.smooth:
+        help_text = (
+            "Smoothing gives even noise a shape, so check an extra cluster's markers. "
+            f"Click a map to {action}."
+        )
     maps: list[Map] = []
-    for k in range(2, evidence.LARGEST_K + 1):
+    for k in range(2, choosing_k.LARGEST_K + 1):
         try:
             analysis = view.analysis.using(view.recipe.but(k=k, split=()))
-            detail = "in use" if k == view.recipe.k else ""
+            detail = "in use" if k == view.recipe.k and not view.display.model else ""
+            link = _link_to_k(view, k)
             maps.append(
-                view.cluster_map(f"k = {k}", analysis, detail=detail, legend=False, link={"k": k})
+                view.cluster_map(f"k = {k}", analysis, detail=detail, legend=False, link=link)
             )
         except ImsdashError:
             break
-        yield Figure(
-            "The map at each k",
-            "A useful extra cluster forms a shape, not speckle. Click a map to use its k.",
-            list(maps),
-            across=5,
-        )
+        yield Figure("The map at each k", help_text, list(maps), across=5)
 
 
-def _pinned(view: View) -> Iterator[tuple[str, Analysis]]:
-    """Yield the matrix's clusterings, less those that cannot be made."""
-    entries = comparison.compared(view)
-    for done, key in enumerate(keys := list(entries)):
-        entry = entries.pop(key)  # so that its matrices can go afterwards
-        progress.report(entry.name, done / len(keys))
-        try:
-            if entry.analysis and entry.analysis.segmentation():
-                yield entry.name, entry.analysis
-        except ImsdashError:
-            continue
+def _recipes_in_matrix(view: View, keys: Collection[str] | None = None) -> dict[str, Recipe]:
+    """Return by name the recipes of the matrix's other rows, or of those with some keys."""
+    return {
+        entry.name: entry.analysis.recipe
+        for key, entry in comparison.compared(view).items()
+        if entry.analysis and key != comparison.CURRENT and (keys is None or key in keys)
+    }
+
+
+def _current_name(view: View) -> str:
+    return "The model" if view.display.model else "Current settings"
 
 
 def goodness(view: View) -> Iterator[Figure]:
@@ -122,33 +168,82 @@ def goodness(view: View) -> Iterator[Figure]:
         "wadp": "WADP ↓",
     }
     help_text = (
-        "Arrows point to the better end. The first three are in each clustering's own distance, "
-        "so a high silhouette can also "
-        "reward an artefact; the redundancy score asks whether neighbours stay together, and "
-        "WADP whether clusters survive "
-        f"{noise.NOISE:.0%} noise. {_SAMPLED}"
+        "Arrows point to the better end. The first three are in each clustering's own data and "
+        "distance, so they do not rank the rows, and a high silhouette can reward an artefact. "
+        "The redundancy score asks whether neighbours stay together, and WADP whether clusters "
+        f"survive {_NOISE}. {_SAMPLED}"
     )
+    cautions = []
+    if view.recipe.smooth:
+        cautions.append("Smoothing raises the silhouette and the redundancy score by itself.")
+    if unassigned := np.count_nonzero(view.analysis.groups() < 0):
+        cautions.append(f"The first row leaves out {counted(unassigned, 'pixel')} in no cluster.")
+
     rows = []
-    for name, analysis in _pinned(view):
-        rows.append(
-            {"Clustering": name}
-            | {headings[key]: value for key, value in evidence.goodness(analysis).items()}
+    others = clustered_with(view.analysis, _recipes_in_matrix(view))
+    for name, analysis in chain([(_current_name(view), view.analysis)], others):
+        measures = measure_goodness(analysis)
+        rows.append({"Clustering": name} | {headings[key]: measures[key] for key in headings})
+        table = Table("", as_table(rows), current=0)
+        yield Figure("How good is each clustering?", help_text, [table], " ".join(cautions))
+
+
+def _share_map(title: str, tally: Tally) -> Map:
+    if not tally.matching:
+        return Map(title, None, f"None of the {tally.voters} has a cluster that matches your mark.")
+    if tally.voters == 1:
+        detail = "With one vote, doubt cannot show"
+    else:
+        detail = f"In doubt: {counted(tally.called_by_some_of(tally.voters), 'pixel')}"
+    if tally.matching < tally.voters:
+        detail += f"; {tally.voters - tally.matching} of {tally.voters} miss the mark"
+    return Map(title, tally.shares, detail, ramp="red", limits=(0, 1), ends=("never", "always"))
+
+
+def _mark_map(tally: Tally, mark: Pixels) -> Map:
+    return Map(
+        "Your mark",
+        np.where(mark.mask, 2, tally.judged).astype(np.uint8),
+        counted(len(mark), "pixel"),
+        names=("Not marked", "Marked"),
+        colours=("#dde2e8", "#14181f"),
+    )
+
+
+def _steadiness_finding(tally: Tally) -> str:
+    missing = tally.voters - tally.matching
+    if not tally.matching:
+        closest = max(tally.matches, key=lambda name: tally.matches[name].overlap)
+        percent = int(100 * tally.matches[closest].overlap)  # never rounded up to the threshold
+        return (
+            f"No clustering ({tally.voters} different) has a cluster that matches your mark, so "
+            f"its margin cannot be judged. The best overlap is {percent}% ({closest}), and a "
+            f"match takes {LEAST_OVERLAP:.0%}. If the same tissue lies elsewhere too, mark all of "
+            "it; otherwise try more clusters, or smoothing."
         )
-        yield Figure(
-            "How good is each clustering?",
-            help_text,
-            [Table("", evidence.as_table(rows), current=0)],
-        )
+    if tally.voters == 1:
+        return "All the clusterings are identical, with a cluster that matches your mark."
+    if not missing:
+        return f"All {tally.voters} different clusterings have a cluster that matches your mark."
+    text = (
+        f"In {missing} of the {tally.voters} different clusterings no cluster matches your mark, "
+        "which is a vote against every pixel."
+    )
+    if tally.matching > 1:
+        disputed = counted(tally.called_by_some_of(tally.matching), "pixel")
+        text += f" The other {tally.matching} disagree on {disputed}."
+    return text
 
 
 def steadiness(view: View) -> Iterator[Figure]:
-    """Yield the maps of how often each pixel falls in the cancer cluster."""
-    title, help_text = (
-        "How sure is the margin?",
-        "Dark pixels are always in the cancer cluster and grey ones never; the colours between "
-        "show where the margin is in doubt.",
+    """Yield the maps of how often each pixel falls in the cluster that matches the mark."""
+    title = "How sure is the margin?"
+    help_text = (
+        "A pixel is in doubt if it is only sometimes in the cluster that matches your mark. The "
+        "current, standard and pinned clusterings vote, identical ones once. The copies have "
+        f"{_NOISE}."
     )
-    if (cancer := view.cancer) is None:
+    if (mark := view.cancer) is None:
         yield Figure(
             title,
             help_text,
@@ -157,34 +252,15 @@ def steadiness(view: View) -> Iterator[Figure]:
         )
         return
 
-    def shares(name: str, labellings: list[np.ndarray]) -> Map:
-        values = evidence.steadiness(labellings, cancer)
-        doubt = np.count_nonzero((values > 0.1) & (values < 0.9))
-        return Map(
-            name,
-            values,
-            f"{doubt:,} pixels are in doubt",
-            ramp="red",
-            limits=(0, 1),
-            ends=("never", "always"),
-        )
-
-    pinned = {name: analysis.segmentation().labels for name, analysis in _pinned(view)}
-    maps = [
-        view.cluster_map("Clusters", detail=view.recipe.describe()),
-        shares(f"Across the {len(pinned)} clusterings of the matrix", list(pinned.values())),
-    ]
-    standard = evidence.standard_recipes(view.analysis)
-    poor = [
-        name
-        for name, labels in pinned.items()
-        if name in standard and best_match(labels, cancer.mask)[1] < WEAK_MATCH
-    ]
-    finding, offers = "Each clustering of the matrix on Explore has one vote.", {}
-    if poor:
-        finding += f" In {len(poor)} of them, no cluster resembles your mark."
-        offers = {"Remove those": {"hidden": "|".join([*items(view.display.hidden), *poor])}}
-    noisy = f"Current settings, with {noise.NOISE:.0%} noise added"
-    yield Figure(title, help_text, [*maps, Map(noisy, None, "Working…")], finding, offers)
-    maps.append(shares(noisy, list(evidence.under_noise(view.analysis))))
-    yield Figure(title, help_text, maps, finding, offers)
+    pinned = _recipes_in_matrix(view, items(view.display.pins))
+    across = across_clusterings(view.analysis, mark, pinned)
+    settings = "The model's classes" if view.display.model else view.recipe.describe()
+    parts: list[Part] = [view.cluster_map("Clusters", detail=settings)]
+    if across.matching:
+        parts.append(_share_map(f"Across {counted(across.voters, 'clustering')}", across))
+    else:
+        parts.append(_mark_map(across, mark))
+    finding, noisy_title = _steadiness_finding(across), f"{_current_name(view)}, on noisy copies"
+    yield Figure(title, help_text, [*parts, Map(noisy_title, None, "Working…")], finding)
+    parts.append(_share_map(noisy_title, under_noise(view.analysis, mark)))
+    yield Figure(title, help_text, parts, finding)
