@@ -4,15 +4,11 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
-from scipy import sparse
 
-from imsdash import limits
-from imsdash.analysis.columns.errors import corrected
 from imsdash.analysis.peaks import CALIBRANT_TOLERANCE_DA
-from imsdash.analysis.rows import Rows
-from imsdash.arrays import F32, F64, I32, I64, Mask, frozen
+from imsdash.arrays import F64, I32, I64
 from imsdash.compute import threads
-from imsdash.compute.jit import F64x2, Out, kernel
+from imsdash.compute.jit import F64x2, kernel
 from imsdash.errors import ImsdashError
 from imsdash.section import Spectra
 
@@ -154,5 +150,3 @@ def _claim(order: I64, cells: int, reach: int) -> I32:
                         break
                     owner[centre + direction * distance] = centre
     return owner
-
-

@@ -211,7 +211,13 @@ def _add_up(
 
 @kernel
 def _total_within(
-    spectra: Spectra, errors: F64x2, low: float, high: float, totals: Out[F64], start: int, stop: int
+    spectra: Spectra,
+    errors: F64x2,
+    low: float,
+    high: float,
+    totals: Out[F64],
+    start: int,
+    stop: int,
 ) -> None:
     for pixel in range(start, stop):
         at, end = spectra.offsets[pixel], spectra.offsets[pixel + 1]

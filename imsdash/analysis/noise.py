@@ -51,7 +51,11 @@ def noisy(rows: Rows, rng: np.random.Generator) -> Rows:
 def _noisy(rows: Rows, dropping: F32, draws: _Draws) -> tuple[F32, I32, I64]:
     room = 2 * len(rows.data) + 1  # each row is a donor once
     data, indices = np.empty(room, np.float32), np.empty(room, np.int32)
-    indptr, added, size = np.zeros(len(rows.indptr), np.int64), np.empty(rows.width + 1, np.int64), 0
+    indptr, added, size = (
+        np.zeros(len(rows.indptr), np.int64),
+        np.empty(rows.width + 1, np.int64),
+        0,
+    )
     for row in range(len(indptr) - 1):
         first, last, draw = rows.indptr[row], rows.indptr[row + 1], draws.starts[row]
         donor, offered = draws.donors[row], 0

@@ -1,22 +1,29 @@
-"""``cluster``, ``markers`` and ``evidence``."""
+"""``cluster``, ``peaks``, ``markers`` and ``evidence``."""
 
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import ExitStack
 
 import numpy as np
 import polars as pl
 
-from imsdash.arrays import U8
 from imsdash.cli import common
 from imsdash.errors import ImsdashError
 from imsdash.io.labels import label_frame, read_labels, write_frames
-from imsdash.io.sheets import as_csv
+from imsdash.io.sheets import as_csv, safe
 from imsdash.section import Pixels, Section
+from imsdash.services import cancer as cancer_rule
 from imsdash.services import evidence as numbers
-from imsdash.services import models, studies
-from imsdash.services.pipeline import Analysis
+from imsdash.services import models, studies, whole
+from imsdash.services.pipeline import Analysis, Segmentation
 from imsdash.study import Study
+
+
+def _opened(arguments: Namespace, stack: ExitStack) -> Section:
+    """Read the one input, or the study of several."""
+    if len(arguments.inputs) == 1:
+        return common.section_of(arguments.inputs[0], arguments)
+    return stack.enter_context(studies.opened(arguments.inputs, common.reading_of(arguments)))
 
 
 def cluster(arguments: Namespace) -> None:
@@ -25,59 +32,68 @@ def cluster(arguments: Namespace) -> None:
     outputs = (arguments.out, arguments.save_model, arguments.summary, arguments.report)
     common.check_outputs(outputs, [*arguments.inputs, arguments.cancer])
     with ExitStack() as stack:
-        if several := len(arguments.inputs) > 1:
-            section, members = stack.enter_context(
-                studies.opened(arguments.inputs, common.reading_of(arguments))
-            )
-        else:
-            section = common.section_of(arguments.inputs[0], arguments)  # type: ignore[assignment]
+        section = _opened(arguments, stack)
         analysis = Analysis(section, common.recipe_of(arguments, section))
         cancer = common.pixels_of(arguments.cancer, section) if arguments.cancer else None
-        found = analysis.segmentation()
-        parts = studies.labelled(analysis, members()) if several else [(section, found.labels)]
-        _write_labels(parts, len(found.sizes), arguments, named=several)
+        found = whole.segmentation(analysis)
+        write_frames(arguments.out, _label_frames(section, found))
+        if arguments.summary:
+            common.write_text(arguments.summary, as_csv(numbers.as_table(_shares(section, found))))
 
-    warning = studies.batch_effect(section, found.labels) if isinstance(section, Study) else ""
-    thinned = several and section.stride > 1
-    notes = (
-        [f"The clusters were fitted on one pixel in {section.stride**2}, then carried to all."]
-        if thinned
-        else section.notes
-    )
-    common.say(
-        " ".join(
-            [f"{section.title}: {len(found.sizes)} clusters.", *notes, *found.notes, warning]
-        ).strip()
-    )
-    if arguments.save_model:
-        models.save_model(models.fit(analysis, cancer=cancer), arguments.save_model)
-    if arguments.report:
-        from imsdash.views.report import report
-        from imsdash.views.view import View
-
-        sources = [
-            {"name": path.name, "reading": common.reading_of(arguments).texts()}
-            for path in arguments.inputs
-        ]
-        common.write_text(
-            arguments.report,
-            report(View(analysis, sources=sources, marked=cancer, renumbered=False)),
-        )
+        said = [f"{section.title}: {len(found.sizes)} clusters.", *section.notes, *found.notes]
+        if isinstance(section, Study):
+            said.append(studies.batch_effect(section, found.labels))
+        if cancer is not None:
+            said.append(cancer_rule.describe(cancer_rule.centroid(analysis, cancer)))
+        common.say(" ".join(filter(None, said)))
+        if arguments.save_model:
+            models.save_model(models.fit(analysis, cancer=cancer), arguments.save_model)
+        if arguments.report:
+            _write_report(analysis, cancer, arguments)
 
 
-def _write_labels(
-    parts: Iterable[tuple[Section, U8]], count: int, arguments: Namespace, *, named: bool
-) -> None:
-    shares, names = [], [f"Cluster {number}" for number in range(1, count + 1)]
+def _label_frames(section: Section, found: Segmentation) -> Iterator[pl.DataFrame]:
+    """Yield the rows of the labels file, a section at a time."""
+    if not isinstance(section, Study):
+        yield label_frame(section, found.labels)
+        return
+    axes = section.coordinates()
+    for member, span in zip(section.members, section.spans, strict=True):
+        frame = pl.DataFrame({name: values[span] for name, values in axes.items()})
+        yield frame.with_columns(cluster=found.labels[span], section=pl.lit(safe(member.title)))
 
-    def frames() -> Iterable[pl.DataFrame]:
-        for section, labels in parts:
-            shares.extend(studies.shares(section.title, labels, names, section.pixel_area_mm2))
-            yield label_frame(section, labels, named=named)
 
-    write_frames(arguments.out, frames())
-    if arguments.summary:
-        common.write_text(arguments.summary, as_csv(numbers.as_table(shares)))
+def _shares(section: Section, found: Segmentation) -> list[dict[str, object]]:
+    names = [f"Cluster {number}" for number in range(1, len(found.sizes) + 1)]
+    if not isinstance(section, Study):
+        return studies.shares(section.title, found.labels, names, section.pixel_area_mm2)
+    return [
+        row
+        for member, labels in section.parts(found.labels)
+        for row in studies.shares(member.title, labels, names, member.pixel_area_mm2)
+    ]
+
+
+def _write_report(analysis: Analysis, cancer: Pixels | None, arguments: Namespace) -> None:
+    from imsdash.views.report import report
+    from imsdash.views.view import View
+
+    reading = common.reading_of(arguments).texts()
+    sources = [{"name": path.name, "reading": reading} for path in arguments.inputs]
+    view = View(analysis, sources=sources, marked=cancer, follows_tissue=False)
+    common.write_text(arguments.report, report(view))
+
+
+def peaks(arguments: Namespace) -> None:
+    """Write a row for each column of the matrix."""
+    common.recipe_of(arguments, None)
+    common.check_outputs([arguments.out], arguments.inputs)
+    with ExitStack() as stack:
+        section = _opened(arguments, stack)
+        analysis = Analysis(section, common.recipe_of(arguments, section))
+        table = whole.column_table(analysis)
+    common.write_text(arguments.out, as_csv(table, synthetic=section.synthetic))
+    common.say(" ".join([f"{section.title}:", analysis.columns_note(), *analysis.remarks()]))
 
 
 def markers(arguments: Namespace) -> None:
@@ -94,7 +110,9 @@ def markers(arguments: Namespace) -> None:
     outside = labels > 0 if arguments.against is None else labels == arguments.against
     analysis = Analysis(section, common.recipe_of(arguments, section))
     found = numbers.find_markers(analysis, Pixels(labels == arguments.cluster), Pixels(outside))
-    common.write_text(arguments.out, as_csv(found.ranked(), synthetic=section.synthetic))
+    common.write_text(
+        arguments.out, as_csv(found.ranked(arguments.rank), synthetic=section.synthetic)
+    )
 
 
 def evidence(arguments: Namespace) -> None:

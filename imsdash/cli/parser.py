@@ -11,6 +11,7 @@ from imsdash.options import Settings, as_text, flag
 from imsdash.reading import Reading
 from imsdash.recipe import Recipe, Stage
 from imsdash.serving import Serving
+from imsdash.synthetic.conditions import KINDS
 
 TOPICS = ("k", "goodness", "steadiness", "binary", "signs", "pcs", "four-way", "pca", "ica", "nmf")
 
@@ -114,6 +115,14 @@ def build_parser() -> argparse.ArgumentParser:
     own.add_argument("--report", type=Path, metavar="FILE", help="An HTML report.")
 
     own = command(
+        "analyse.peaks",
+        "List the columns of the matrix: one for each molecule.",
+        recipe=Stage.PEAKS,
+    )
+    own.add_argument("inputs", nargs="+", **one)
+    out(own, "Each column's m/z, its number of pixels and its mean height, as CSV.")
+
+    own = command(
         "describe.compare",
         "Compare two label files, joined on coordinates.",
         reads=False,
@@ -129,6 +138,12 @@ def build_parser() -> argparse.ArgumentParser:
     own.add_argument("--cluster", type=int, required=True, metavar="N")
     own.add_argument(
         "--against", type=int, metavar="N", help="Another cluster. Default: all the others."
+    )
+    own.add_argument(
+        "--rank",
+        choices=("dipps", "auc", "log2_fold_change"),
+        default="dipps",
+        help="The order of the rows. The dashboard uses auc. Default: dipps.",
     )
     out(own, "The ranking, as CSV.")
 
@@ -181,6 +196,9 @@ def build_parser() -> argparse.ArgumentParser:
     own = command("store.demo", "Write a synthetic section.", reads=False)
     own.add_argument("--pixels", type=int, default=14_000)
     own.add_argument("--seed", type=int, default=0)
+    own.add_argument(
+        "--kind", choices=KINDS, default="peptides", help="TOF peptides, or high-resolution lipids."
+    )
     own.add_argument(
         "--truth", type=Path, metavar="FILE", help="Also write the true tissues as labels."
     )

@@ -8,6 +8,8 @@ import polars as pl
 from imsdash.cli import common
 from imsdash.io.labels import write_frames
 from imsdash.services import models, studies
+from imsdash.services.applied import Applied
+from imsdash.services.predictions import prediction_frame
 from imsdash.services.regions import read_regions
 from imsdash.study import distinct
 
@@ -39,8 +41,8 @@ def apply(arguments: Namespace) -> None:
         for path in arguments.inputs:
             section = studies.told_apart(common.section_of(path, arguments), path, arguments.inputs)
             titles.append(section.title)
-            applied = models.Applied(section.described(name=distinct(titles)[-1]), model)
-            yield applied.frame(named=len(arguments.inputs) > 1)
+            applied = Applied(section.described(name=distinct(titles)[-1]), model)
+            yield prediction_frame(applied, named=len(arguments.inputs) > 1)
             unknown = applied.segmentation().extras["unknown"]
             common.say(
                 f"{section.title}: {unknown.mean():.1%} of the pixels are unlike anything in the "

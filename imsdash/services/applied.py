@@ -1,7 +1,5 @@
 """A section under a model."""
 
-from dataclasses import replace
-
 import numpy as np
 import xxhash
 
@@ -14,7 +12,7 @@ from imsdash.arrays import F64, I64, Mask
 from imsdash.errors import ImsdashError
 from imsdash.io import model_file
 from imsdash.model import Model
-from imsdash.recipe import Recipe, Stage
+from imsdash.recipe import Stage
 from imsdash.section import Section
 from imsdash.services.cache import Cache, Result
 from imsdash.services.pipeline import Analysis, Binned

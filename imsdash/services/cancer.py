@@ -73,6 +73,20 @@ def centroid_among(analysis: Analysis, labels: U8, centroids: F64, mark: Pixels)
     return Centroid(point, cluster, overlap)
 
 
+def describe(found: Centroid) -> str:
+    """Say in one sentence where the distances to cancer are measured from."""
+    percent = int(100 * found.overlap)  # never rounded up to the threshold
+    if found.cluster:
+        return (
+            f"Cluster {found.cluster} matches the pixels that a person marked as cancer (Jaccard "
+            f"index {percent}%), so its centroid is the cancer centroid."
+        )
+    return (
+        f"No cluster matches the pixels that a person marked as cancer (the best Jaccard index is "
+        f"{percent}%, under {LEAST_OVERLAP:.0%}), so their own mean is the cancer centroid."
+    )
+
+
 def distance_map(analysis: Analysis, mark: Pixels) -> F32:
     """Return each pixel's distance to the cancer centroid."""
     return whole.distances(analysis, centroid(analysis, mark).point)

@@ -8,7 +8,7 @@ from typing import Any
 
 from imsdash.errors import ImsdashError
 
-VERSION = 1
+VERSION = 2
 _SCHEMA = (
     """CREATE TABLE sections (
         id TEXT PRIMARY KEY, digest TEXT UNIQUE NOT NULL, name TEXT NOT NULL, added TEXT NOT NULL,
@@ -40,6 +40,11 @@ class Database:
                 for statement in _SCHEMA:
                     connection.execute(statement)
                 connection.execute(f"PRAGMA user_version = {VERSION}")
+
+    @property
+    def version(self) -> int:
+        """The version of what is stored, which is behind until it has been upgraded."""
+        return int(self.rows("PRAGMA user_version")[0][0])
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:

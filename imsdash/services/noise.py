@@ -32,7 +32,9 @@ def _factors(analysis: Analysis, noisy: Rows, rng: np.random.Generator) -> F64:
         return clean.values
     if kind == "pic":
         calibrants = analysis.by_row(analysis.calibrant_heights())
-        return normalise.pic(calibrants * noise.gains(calibrants.shape, rng), clean.reference).values
+        return normalise.pic(
+            calibrants * noise.gains(calibrants.shape, rng), clean.reference
+        ).values
     before, after = (
         peaks.summary(Spectra.of(rows.indptr, np.empty(0), rows.data), kind)
         for rows in (analysis.binned().rows, noisy)

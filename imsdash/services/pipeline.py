@@ -17,7 +17,6 @@ from imsdash.analysis.columns.wording import describe_columns
 from imsdash.analysis.methods.bisecting import split
 from imsdash.analysis.normalise import Factors
 from imsdash.analysis.pca import QUICK_STEPS, Components, principal_components
-from imsdash.analysis.peaks import window
 from imsdash.analysis.rows import Rows
 from imsdash.analysis.smoothing import Neighbourhoods
 from imsdash.analysis.space import Space, clearness, metric_rows
@@ -375,7 +374,7 @@ class Analysis:
             space, recipe = self.space(), self.recipe
             progress.report(f"Clustering: {recipe.describe()}")
             outcome = methods.cluster(methods.Task(space, recipe, self.scores))
-            notes = [self.columns_note(), outcome.note, *self._remarks()]
+            notes = [self.columns_note(), outcome.note, *self.remarks(), *self._space_remarks()]
             return {
                 "labels": self.labels_of(outcome.labels),
                 "notes": [*filter(None, notes)],
@@ -385,8 +384,8 @@ class Analysis:
 
         return self.result(Stage.CLUSTERS, compute)
 
-    def _remarks(self) -> Iterator[str]:
-        """Yield what a reader should know about how the peaks were prepared."""
+    def remarks(self) -> Iterator[str]:
+        """Yield what a reader should know about the peaks and pixels that are not in the matrix."""
         recipe = self.recipe
         for mz, (low, high) in zip(recipe.without_mz, self.left_out_ranges(), strict=True):
             columns = self.all_bins().mz
@@ -395,7 +394,9 @@ class Analysis:
                 yield f"There is no peak at m/z {mz:.12g} to leave out."
         if only_noise := len(self.peaks().pixels) - len(self.pixels()):
             yield f"{counted(only_noise, 'pixel has', 'pixels have')} only noise, and no cluster."
-        if recipe.smooth:
+
+    def _space_remarks(self) -> Iterator[str]:
+        if self.recipe.smooth:
             yield f"Smoothing works on {self.space().rows.width} principal components."
         if not self._ignores_normalisation and (uncorrected := self.factors().uncorrected):
             yield (

@@ -1,7 +1,7 @@
 """Cluster several files together, with only a sample and one section in memory at a time."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,12 @@ import numpy as np
 
 from imsdash import progress
 from imsdash.analysis import compare
-from imsdash.arrays import U8, Array
+from imsdash.arrays import Array
 from imsdash.io import stored
 from imsdash.io.files import naming
 from imsdash.reading import Reading
 from imsdash.section import Section
-from imsdash.services import models
 from imsdash.services.importing import Import, read
-from imsdash.services.pipeline import Analysis
 from imsdash.study import Study, join_within_memory
 
 _FOLLOWS_SECTIONS = 0.4

@@ -9,7 +9,7 @@ from scipy import sparse
 from imsdash import progress
 from imsdash.analysis.matrix import pixels_by_column
 from imsdash.arrays import F32, F64, Array, Mask
-from imsdash.recipe import Recipe, Stage
+from imsdash.recipe import Stage
 from imsdash.section import Pixels, Section, digest_of
 from imsdash.services.applied import Applied
 from imsdash.services.cache import Cache, Result

@@ -11,6 +11,7 @@ from imsdash.services.cache import Cache
 from imsdash.services.imports import Imports
 from imsdash.services.jobs import Jobs
 from imsdash.services.library import Entry, Library, now
+from imsdash.services.upgrade import upgrade
 from imsdash.services.uploads import Uploads
 from imsdash.study import MOST_PEAKS, Study
 
@@ -24,6 +25,7 @@ class Workspace:
         self, data_dir: Path, cache: Cache | None = None, import_dir: Path | None = None
     ) -> None:
         self.library, self.cache, self.jobs = Library(data_dir), cache or Cache(), Jobs()
+        upgrade(self.library)
         self.uploads = Uploads(data_dir / "uploads")
         self.imports = Imports(self.library, self.uploads, import_dir)
         self.first_section = ""

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from imsdash.errors import ImsdashError
-from imsdash.views import comparison, explore, insides, markers, quality, thesis, trust
+from imsdash.views import comparison, explore, insides, markers, mass_error, quality, thesis, trust
 from imsdash.views.parts import Figure, Map
 from imsdash.views.view import View
 
@@ -22,7 +22,7 @@ FIGURES: dict[str, Callable[[View], Figure | Iterator[Figure]]] = {
     "calibrants": quality.calibrant_table,
     "signal": quality.signal,
     "calibrant-maps": quality.calibrant_maps,
-    "mass-error": quality.mass_error,
+    "mass-error": mass_error.mass_error,
     "k": trust.criteria,
     "k-maps": trust.thumbnails,
     "goodness": trust.goodness,

@@ -75,7 +75,8 @@ def _region_map(view: View) -> Map:
     names = list(dict.fromkeys(region.name for region in view.regions.values()))[
         : 10 * MOST_CLUSTERS
     ]
-    labels = np.where(view.section.spectra.counts > 0, len(names) + 1, 0).astype(np.uint8)
+    measured = view.section.filled_in(view.section.spectra.counts > 0)
+    labels = np.where(measured, len(names) + 1, 0).astype(np.uint8)
     for region in sorted(view.regions.values(), key=lambda each: -len(each.pixels)):
         if region.name in names:
             labels[region.pixels.mask] = names.index(region.name) + 1
@@ -172,7 +173,8 @@ def pair(view: View) -> Figure:
         view.cluster_map(title, each.analysis) if each.analysis else _region_map(view)
         for title, each in zip(titles, chosen, strict=True)
     ]
-    differs, both = compare.differing(first, second), (first > 0) & (second > 0)
+    differs = view.section.filled_in(compare.differing(first, second))
+    both = view.section.filled_in((first > 0) & (second > 0))
     differences = Map(
         "Where they differ",
         both.astype(np.uint8) + differs,

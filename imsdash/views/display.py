@@ -55,12 +55,6 @@ class Display(Settings):
 
     cancer: str = _text("Cancer mark")
     """The id of a set of pixels, or ``none``."""
-    centre: str = option(
-        "cluster",
-        "Distances from",
-        "",
-        choices={"cluster": "Best-matching cluster", "mean": "Mean of the marked pixels"},
-    )
     target: int = option(
         0, "Cluster", "Shows distances to it rather than to cancer.", number=int, high=MOST_CLUSTERS
     )
@@ -74,9 +68,9 @@ class Display(Settings):
         0, "Stain", "How much of the stain shows through the maps.", number=int, high=100
     )
     colours: str = _text("Colours")
-    """A hash of the labels and the number of each cluster, where they depend on earlier views."""
+    """A hash of the labels and the slot of each cluster, where they depend on earlier views."""
     labels: str = _text("Names")
-    """``number:pixels:colour:name`` for each tissue that a user has named, joined by ``|``."""
+    """``slot:pixels:colour:name`` for each tissue that a user has named, joined by ``|``."""
     tab: str = option(
         "clusters",
         "Table",

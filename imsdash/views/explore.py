@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from imsdash.analysis.compare import best_match
 from imsdash.errors import ImsdashError
 from imsdash.recipe import Recipe, distance_name
-from imsdash.services import studies
+from imsdash.services import cancer, studies, whole
+from imsdash.services.applied import Applied
 from imsdash.services.evidence import as_table
-from imsdash.services.models import Applied
 from imsdash.study import Study
 from imsdash.views.parts import Figure, Heatmap, Map, Table
 from imsdash.views.view import View
 
-POOR_MATCH = 0.5
 INVITATION = "Is one cluster cancer? Click it on the map, or its ☆ below."
 
 
@@ -35,50 +33,45 @@ def maps(view: View) -> Figure:
         return Figure("Clusters", "Each colour is a group of like spectra.", [clusters, *others])
     return Figure(
         "Clusters and distances",
-        "Darker pixels are more like the reference cluster.",
+        "Darker pixels are more like the reference, which each map names.",
         [clusters, *others],
     )
 
 
 def _distance_map(view: View, distance: str) -> Map:
     """Each distance has its own clustering, in which the marked tissue is sought again."""
-    target = next((each for each in view.tissues if each.number == view.display.target), None)
-    name = distance_name(distance)
+    target, name = view.tissue_in(view.display.target), distance_name(distance)
     title = f"Distance to {target.name if target else 'cancer'}: {name}"
-    if (pixels := view.pixels_of(target) if target else view.cancer) is None:
-        return Map(title, None, INVITATION)
     try:
         analysis = view.analysis.with_distance(distance)
         if isinstance(analysis, Applied) and not (target or view.display.cancer):
-            values = analysis.distance_map(analysis.head.cancer) if analysis.head.cancer else None
-            detail, overlap = "From the class marked as cancer in the model", 1.0
-        elif view.display.centre == "mean" and not target:
-            values, detail, overlap = (
-                analysis.distance_map(pixels),
-                "From the mean of the marked pixels",
-                1.0,
-            )
+            point, detail = analysis.head.cancer_centroid, "From the model's cancer class"
+            if not analysis.head.cancer:
+                detail = "From the mean of the model's cancer mark"
+            if not len(point):
+                return Map(title, None, INVITATION)
+        elif (mark := view.pixels_of(target) if target else view.cancer) is None:
+            return Map(title, None, INVITATION)
         else:
-            cluster, overlap = best_match(analysis.segmentation().labels, pixels.mask)
-            if not cluster:
-                return Map(title, None, "None of the marked pixels takes part in this clustering.")
-            values = analysis.distance_map(cluster)
-            mark = "it" if target else "your mark"
-            detail = f"Best {name} cluster: overlaps {mark} by {overlap:.0%}"
-            if overlap < POOR_MATCH:
-                own = analysis.segmentation().pixels(cluster)
-                held, size = own.mask[pixels.mask].mean(), len(own) / len(pixels)
-                detail = f"Best {name} cluster: {held:.0%} of {mark}, at {size:.1f}× the size"
+            centroid = cancer.centroid(analysis, mark)
+            point, detail = centroid.point, _origin(centroid, "it" if target else "your mark")
+        values = whole.distances(analysis, point)
     except ImsdashError as error:
         return Map(title, None, str(error))
-    return Map(
-        title, values, detail, ramp="near", ends=("closer", "farther"), warning=overlap < POOR_MATCH
-    )
+    return Map(title, values, detail, ramp="near", ends=("closer", "farther"))
+
+
+def _origin(centroid: cancer.Centroid, mark: str) -> str:
+    """Say where a map's distances are measured from."""
+    if centroid.cluster:
+        return f"From the cluster that matches {mark} ({centroid.overlap:.0%})"
+    own = "its" if mark == "it" else f"{mark}'s"
+    return f"From {own} own mean; no cluster matches"
 
 
 def clusters(view: View) -> Figure:
     """Return each cluster's size."""
-    area, total = view.section.pixel_area_mm2, len(view.analysis.peaks().pixels)
+    area, total = view.section.pixel_area_mm2, view.pixel_count
     rows = [
         {
             "Name": each.name,
@@ -96,7 +89,7 @@ def clusters(view: View) -> Figure:
 
 def overlap(view: View) -> Figure:
     """Return the share of each region that lies in each cluster."""
-    regions, shown = list(view.regions.values()), sorted(view.tissues, key=lambda each: each.number)
+    regions, shown = list(view.regions.values()), view.tissues
     counts = [
         np.bincount(view.labels[each.pixels.mask], minlength=len(shown) + 1)
         / max(len(each.pixels), 1)
@@ -125,12 +118,7 @@ def by_section(view: View) -> Figure:
     if not isinstance(study, Study):
         return Figure("Clusters by section", "Choose several sections on the Sections page.")
     rows = [
-        studies.shares(
-            member.title,
-            labels,
-            names,
-            member.pixel_area_mm2 and member.pixel_area_mm2 * study.stride**2,
-        )
+        studies.shares(member.title, labels, names, member.pixel_area_mm2)
         for member, labels in study.parts(view.labels)
     ]
     columns = {"Section": [member.title for member in study.members]} | {

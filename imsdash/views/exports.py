@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from imsdash.arrays import Array
 from imsdash.errors import ImsdashError

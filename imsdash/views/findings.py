@@ -19,7 +19,7 @@ def findings(summary: Mapping[str, Any]) -> list[str]:
         else "The file gives no pixel size, so maps are measured in pixels until you enter one.",
         f"{counted(summary['peaks'], 'peak')} from m/z {low:.1f} to {high:.1f}, "
         + ("picked from profile spectra." if summary["profile"] else "stored as peak lists."),
-        summary["bins"],
+        *filter(None, [summary["bins"]]),
         f"Calibrants found: m/z {', '.join(present)} of the pixels."
         if present
         else "None of the usual calibrants was found, so PIC is not available.",

@@ -91,7 +91,7 @@ def _biclusters(view: View) -> list[Part]:
             found = evidence.find_markers(view.analysis, view.pixels_of(each))
             best = np.flatnonzero(own)[np.argsort(-found.auc[own])[:8]]
             links = [
-                {"page": "markers", "group": f"c{each.number}", "mz": f"{value:.4f}"}
+                {"page": "markers", "group": f"c{each.slot}", "mz": f"{value:.4f}"}
                 for value in mz[best]
             ]
             charts.append(
@@ -146,7 +146,7 @@ def _dendrogram(view: View) -> Chart:
 
 def components(view: View) -> Figure:
     """Return each component's score map over its loadings."""
-    kind, analysis = view.display.factors, view.analysis
+    kind, analysis = view.display.factors, view.analysis.using(view.recipe)  # without any model
     found, mz = (
         evidence.decomposition(analysis, kind, view.display.count),
         analysis.binned().bins.mz,
@@ -194,10 +194,8 @@ def scatter(view: View) -> Figure:
         [Series("Variance", np.arange(len(explained)) + 1, explained)],
         "Components after the bend are mostly noise.",
     )
-    scores, groups = (
-        evidence.decomposition(analysis, display.factors, display.count)["scores"],
-        analysis.groups(),
-    )
+    scores = evidence.decomposition(analysis, display.factors, display.count)["scores"]
+    groups = analysis.using(view.recipe).groups(analysis.segmentation().labels)
     first, second = (min(each, scores.shape[1]) for each in (display.first, display.second))
     some = np.random.default_rng(0).permutation(len(groups))[:_SCATTER_POINTS]
     series = []

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imsdash.analysis import peaks
 from imsdash.analysis.markers import RANKINGS, Markers
+from imsdash.arrays import F32, F64
 from imsdash.errors import ImsdashError
-from imsdash.section import Pixels
+from imsdash.section import Pixels, Section
 from imsdash.services import evidence
+from imsdash.study import Study, is_sampled
 from imsdash.views.parts import Chart, Figure, Heatmap, Map, Series, Table
 from imsdash.views.view import View
 
@@ -34,9 +35,9 @@ def choices(view: View) -> dict[str, str]:
     """Return the name of each cluster and region, by its key in the address."""
     clusters = sorted(
         (each for each in view.tissues if each.pixels),
-        key=lambda each: (not each.cancer, each.number),
+        key=lambda each: (not each.cancer, each.cluster),
     )
-    return {f"c{each.number}": each.name for each in clusters} | {
+    return {f"c{each.slot}": each.name for each in clusters} | {
         f"r{key}": f"Region: {each.name}" for key, each in view.regions.items()
     }
 
@@ -51,8 +52,7 @@ def chosen(view: View) -> tuple[str, str]:
 
 
 def _group(view: View, key: str) -> Group:
-    if key.startswith("c"):
-        tissue = view.tissue(key[1:])
+    if key.startswith("c") and (tissue := view.tissue_in(int(key[1:]))):
         return Group(tissue.name, tissue.colour, view.pixels_of(tissue))
     return Group(view.regions[key[1:]].name, "#0e8a7d", view.regions[key[1:]].pixels)
 
@@ -112,11 +112,13 @@ def ion_image(view: View) -> Figure:
     else:
         reach = tolerance * (mz * 1e-6 if view.display.unit == "ppm" else 1)
         low, high = mz - reach, mz + reach
-    heights = (
-        peaks.window(view.section.spectra, low, high).total[analysis.peaks().pixels]
-        / analysis.factors().values
-    )
-    title = f"m/z {(low + high) / 2:.3f}" + (f" ± {(high - low) / 2:.3g} Da" if high > low else "")
+    heights = analysis.window(low, high)[analysis.pixels()] / analysis.factors().values
+    columns = analysis.all_bins()
+    inside = columns.mz[(low <= columns.mz) & (columns.mz <= high)]
+    is_column = tolerance is None and columns.unit == "grouped" and len(inside) == 1
+    title = f"m/z {inside[0] if is_column else (low + high) / 2:.3f}"
+    if high > low:
+        title += f" ± {(high - low) / 2:.3g} Da"
     if heights.any():
         limits = (0.0, float(np.quantile(heights[heights > 0], 0.99)))
         detail = f"Present in {np.mean(heights > 0):.0%} of the pixels"
@@ -141,6 +143,14 @@ def ion_image(view: View) -> Figure:
 def _sticks(name: str, mz: np.ndarray, heights: np.ndarray, colour: str) -> Series:
     tallest = np.sort(np.argsort(-np.abs(heights))[: min(_MOST_STICKS, np.count_nonzero(heights))])
     return Series(name, mz[tallest], heights[tallest], "sticks", colour)
+
+
+def _spectrum(section: Section, pixel: int) -> tuple[F64, F32]:
+    """Return a pixel's peaks as measured. A large study has to fetch them from its member."""
+    if isinstance(section, Study) and is_sampled(section):
+        member = int(section.member_of[pixel])
+        return section.whole_member(member).spectrum(pixel - section.spans[member].start)
+    return section.spectrum(pixel)
 
 
 def spectra(view: View) -> Figure:
@@ -168,7 +178,7 @@ def spectra(view: View) -> Figure:
     ]
     if (pixel := view.display.pixel) is not None and pixel < len(view.section):
         where = f"Pixel x = {view.section.x[pixel]:.12g}, y = {view.section.y[pixel]:.12g}"
-        own = _sticks(where, *view.section.spectrum(pixel), "#14181f")
+        own = _sticks(where, *_spectrum(view.section, pixel), "#14181f")
         charts.append(
             Chart(
                 where,
@@ -189,7 +199,7 @@ def spectra(view: View) -> Figure:
 
 def heatmap(view: View) -> Figure:
     """Return the mean height of each cluster's best markers in every cluster."""
-    shown = sorted((each for each in view.tissues if each.pixels), key=lambda each: each.number)
+    shown = [tissue for tissue in view.tissues if tissue.pixels]
     found = [evidence.find_markers(view.analysis, view.pixels_of(each)) for each in shown]
     each_gets = max(_IN_HEATMAP // len(shown), 1)
     best = (
@@ -198,7 +208,7 @@ def heatmap(view: View) -> Figure:
     columns = list(dict.fromkeys(np.concatenate(list(best)).tolist()))
     means, mz = np.array([each.mean_inside[columns] for each in found]), found[0].mz[columns]
     shares = means / np.maximum(means.max(axis=0), 1e-300)
-    links = [[_link(value) | {"group": f"c{each.number}"} for value in mz] for each in shown]
+    links = [[_link(value) | {"group": f"c{each.slot}"} for value in mz] for each in shown]
     grid = Heatmap(
         "Cluster",
         [each.name for each in shown],

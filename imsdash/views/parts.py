@@ -49,7 +49,6 @@ class Map:
     click: str = ""
     """The action that a click on a pixel starts."""
     link: Link | None = None
-    warning: bool = False
 
     @cached_property
     def range(self) -> tuple[float, float]:

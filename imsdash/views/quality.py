@@ -4,17 +4,15 @@ import numpy as np
 
 from imsdash.analysis import normalise, peaks, quality
 from imsdash.arrays import F64
-from imsdash.palette import TISSUES
 from imsdash.pictures import usual_range
 from imsdash.recipe import NORMALISATIONS
 from imsdash.services.evidence import as_table
 from imsdash.services.evidence.calibrants import calibrant_report
 from imsdash.services.pipeline import Analysis
-from imsdash.views.parts import Chart, Figure, Map, Series, Table, number
+from imsdash.views.parts import Figure, Map, Table, number
 from imsdash.views.view import View
 
 _NAMES = NORMALISATIONS | {"log": "Log", "log-pic": "Log-PIC"}
-_LINE_COLOURS = (TISSUES[0], TISSUES[2], TISSUES[3], TISSUES[4], TISSUES[6], TISSUES[7])
 _MOST_MAPPED = 6
 _NONE_FOUND = (
     "None of the calibrants is in this section. If it was sprayed with others, enter their m/z."
@@ -29,7 +27,7 @@ def _on_section(analysis: Analysis, values: F64) -> F64:
     """Spread one value for each of the analysis's peak lists over the section's pixels."""
     spread = np.full(len(analysis.section), np.nan)
     spread[analysis.peaks().pixels] = values
-    return spread
+    return analysis.section.filled_in(spread)
 
 
 def _shown_normalisation(view: View) -> str:
@@ -182,31 +180,3 @@ def calibrant_maps(view: View) -> Figure:
         "" if pairs else verdict(report),
         across=max(len(pairs), 2),
     )
-
-
-def mass_error(view: View) -> Figure:
-    """Return the distribution of each calibrant's mass error."""
-    windows = peaks.calibrant_windows(
-        _with_calibrants(view).peaks().spectra, view.recipe.calibrants
-    )
-    errors = {
-        mz: (each.mz[each.highest > 0] / mz - 1) * 1e6
-        for mz, each in zip(view.recipe.calibrants, windows, strict=True)
-        if each.highest.any()
-    }
-    help_text = "Each curve should be narrow and centred on zero."
-    if not errors:
-        return Figure("Mass error", help_text, finding=_NONE_FOUND)
-    reach = max(np.quantile(np.abs(np.concatenate(list(errors.values()))), 0.995), 1)
-    edges = np.linspace(-reach, reach, 42)
-    series = [
-        Series(
-            f"m/z {mz}: median {np.median(error):+.1f} ppm",
-            (edges[1:] + edges[:-1]) / 2,
-            np.histogram(error, edges)[0],
-            "curve",
-            _LINE_COLOURS[at % len(_LINE_COLOURS)],
-        )
-        for at, (mz, error) in enumerate(errors.items())
-    ]
-    return Figure("Mass error", help_text, [Chart("", "Error (ppm)", "Pixels", series, mark_x=0)])

@@ -1,4 +1,4 @@
-"""Keep each tissue's number, colour and name when the clustering changes."""
+"""Keep each tissue's colour and name when the clustering changes."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,9 +23,9 @@ class Tissue(NamedTuple):
     """One cluster as it is shown."""
 
     cluster: int
-    """Its label, which goes by size."""
-    number: int
-    """Its place in the palette, which follows the tissue."""
+    """Its number, which goes by size and is the same on the screen and in every export."""
+    slot: int
+    """Its place in the palette, which follows the tissue. Users never see it."""
     name: str
     colour: str
     pixels: int
@@ -35,13 +35,13 @@ class Tissue(NamedTuple):
 class Label(NamedTuple):
     """A name or colour that a user gave, tied to the pixels it was given to."""
 
-    number: int
+    slot: int
     pixels: Pixels
     colour: str
     name: str
 
     def __str__(self) -> str:
-        return f"{self.number}:{self.pixels}:{self.colour[1:]}:{quote(self.name, safe=' ')}"
+        return f"{self.slot}:{self.pixels}:{self.colour[1:]}:{quote(self.name, safe=' ')}"
 
 
 def parse_labels(text: str, find_pixels: Callable[[str], Pixels]) -> list[Label]:
@@ -71,17 +71,17 @@ def overlap_with(labels: U8, pixels: Pixels) -> F64:
 def follow(
     labels: U8, guides: Sequence[tuple[U8, Sequence[int]]], named: Sequence[Label]
 ) -> list[int]:
-    """Number the clusters so that they overlap most with what had those numbers before.
+    """Give the clusters slots so that they overlap most with what had those slots before.
 
-    Each guide is a labelling with its clusters' numbers. The first is the section's default
+    Each guide is a labelling with its clusters' slots. The first is the section's default
     clustering, which brings the colours back after a detour through a poor clustering.
     """
     score = np.tile(np.linspace(1e-3, 0, MOST_CLUSTERS), (int(labels.max()), 1))
-    score[:, : len(score)] += 0.05  # with nothing to go on, take the first numbers
-    for weight, (guide, numbers) in zip((1.01, 1.0), guides, strict=False):
+    score[:, : len(score)] += 0.05  # with nothing to go on, take the first slots
+    for weight, (guide, slots) in zip((1.01, 1.0), guides, strict=False):
         overlap = overlaps(labels, guide)
-        score[:, np.array(numbers[: overlap.shape[1]], int) - 1] += weight * overlap
+        score[:, np.array(slots[: overlap.shape[1]], int) - 1] += weight * overlap
     for label in named:
         overlap = overlap_with(labels, label.pixels)
-        score[:, label.number - 1] += np.where(overlap >= WEAK_MATCH, 4 * overlap, -0.02)
+        score[:, label.slot - 1] += np.where(overlap >= WEAK_MATCH, 4 * overlap, -0.02)
     return list((linear_sum_assignment(score, maximize=True)[1] + 1).tolist())

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from imsdash.analysis.compare import best_match
 from imsdash.arrays import U8
 from imsdash.errors import ImsdashError
 from imsdash.lazy import cached_property
 from imsdash.palette import CANCER, UNKNOWN, tissue_colour
 from imsdash.recipe import MOST_CLUSTERS, Recipe, Stage
 from imsdash.section import Pixels, Region, Section, digest_of
+from imsdash.services import cancer, whole
 from imsdash.services.annotations import Annotations
-from imsdash.services.models import Applied
-from imsdash.services.pipeline import Analysis
+from imsdash.services.applied import Applied
+from imsdash.services.pipeline import Analysis, Segmentation
 from imsdash.services.workspace import Workspace
+from imsdash.study import is_sampled
 from imsdash.views import tissues
 from imsdash.views.display import Display
 from imsdash.views.parts import Map
@@ -36,8 +37,8 @@ class View:
     """The view that was on the screen before this one."""
     marked: Pixels | None = None
     """The cancer mark, where there is no address to hold it."""
-    renumbered: bool = True
-    """Whether numbers follow the tissue. If not, they are the labels themselves."""
+    follows_tissue: bool = True
+    """Whether colours follow the tissue. If not, they go by the clusters' numbers."""
 
     @property
     def section(self) -> Section:
@@ -49,10 +50,28 @@ class View:
         """The current settings."""
         return self.analysis.recipe
 
+    @cached_property
+    def segmentation(self) -> Segmentation:
+        """The current clusters, of every pixel."""
+        return whole.segmentation(self.analysis)
+
     @property
     def labels(self) -> U8:
-        """The current clustering."""
+        """Each pixel's current cluster."""
+        return self.segmentation.labels
+
+    @property
+    def _fitted_labels(self) -> U8:
+        """The labels to compare with other clusterings. In a large study they are a sample's."""
         return self.analysis.segmentation().labels
+
+    @property
+    def pixel_count(self) -> int:
+        """How many pixels take part, with those that a method or model leaves without a cluster."""
+        if is_sampled(self.section):
+            unknown = self.segmentation.extras.get("unknown", False)
+            return int(np.count_nonzero((self.labels > 0) | unknown))
+        return len(self.analysis.pixels())
 
     @property
     def notes(self) -> Annotations:
@@ -80,7 +99,7 @@ class View:
             and self.analysis.head.cancer
             and not self.display.cancer
         ):
-            return self.analysis.segmentation().pixels(self.analysis.head.cancer) or None
+            return self.segmentation.pixels(self.analysis.head.cancer) or None
         return self.marked
 
     @cached_property
@@ -102,29 +121,26 @@ class View:
 
     @cached_property
     def _guides(self) -> list[tuple[U8, Sequence[int]]]:
+        plain = Recipe(**self.recipe.effective(Stage.BINS), pixel_order=self.recipe.pixel_order)
         try:
-            default = (
-                self.analysis.using(Recipe(**self.recipe.effective(Stage.BINS)))
-                .segmentation()
-                .labels
-            )
+            default = self.analysis.using(plain).segmentation().labels
         except ImsdashError:  # too few spectra for the default k
             return []
         return [(default, range(1, int(default.max()) + 1))]
 
     @cached_property
     def _stamp(self) -> str:
-        return digest_of(self.labels)[:4]
+        return digest_of(self._fitted_labels)[:4]
 
     @cached_property
-    def _plain_numbers(self) -> list[int]:
-        return tissues.follow(self.labels, self._guides, self.named)
+    def _plain_slots(self) -> list[int]:
+        return tissues.follow(self._fitted_labels, self._guides, self.named)
 
     @cached_property
-    def numbers(self) -> list[int]:
-        """Each cluster's number: from the address if it has them, else following earlier views."""
-        count = len(self.analysis.segmentation().sizes)
-        if isinstance(self.analysis, Applied) or not self.renumbered:
+    def slots(self) -> list[int]:
+        """Each cluster's place in the palette: from the address, else following earlier views."""
+        labels, count = self._fitted_labels, len(self.analysis.segmentation().sizes)
+        if isinstance(self.analysis, Applied) or not self.follows_tissue:
             return list(range(1, count + 1))
         stamp, *given = self.display.colours.split(".")
         if (
@@ -135,49 +151,45 @@ class View:
         try:
             before = self.previous() if self.previous else None
             if before and before.section.digest == self.section.digest:
-                if np.array_equal(before.labels, self.labels):
-                    return before.numbers
-                return tissues.follow(
-                    self.labels, [*self._guides, (before.labels, before.numbers)], self.named
-                )
+                if np.array_equal(before._fitted_labels, labels):
+                    return before.slots
+                guides = [*self._guides, (before._fitted_labels, before.slots)]
+                return tissues.follow(labels, guides, self.named)
         except ImsdashError:  # the earlier view is gone
             pass
-        return self._plain_numbers
+        return self._plain_slots
 
     def colours_text(self) -> str:
-        """Return what the address needs in order to give these numbers again."""
-        plain = isinstance(self.analysis, Applied) or self.numbers == self._plain_numbers
-        return "" if plain else ".".join(map(str, [self._stamp, *self.numbers]))
+        """Return what the address needs in order to give these colours again."""
+        plain = isinstance(self.analysis, Applied) or self.slots == self._plain_slots
+        return "" if plain else ".".join(map(str, [self._stamp, *self.slots]))
 
     @cached_property
     def tissues(self) -> list[Tissue]:
-        """The current clusters, in the order of their labels."""
-        return self._dressed(self.analysis, self.numbers)
+        """The current clusters, in the order of their numbers."""
+        return self._dressed(self.analysis, self.segmentation, self.slots)
 
     def tissues_of(self, other: Analysis) -> list[Tissue]:
         """Return another clustering's clusters, named and coloured like the current ones."""
         if other is self.analysis:
             return self.tissues
-        labels = other.segmentation().labels
-        return self._dressed(
-            other, tissues.follow(labels, [(self.labels, self.numbers)], self.named)
-        )
+        found = other.segmentation()
+        slots = tissues.follow(found.labels, [(self._fitted_labels, self.slots)], self.named)
+        return self._dressed(other, found, slots)
 
-    def _dressed(self, analysis: Analysis, numbers: list[int]) -> list[Tissue]:
-        found = analysis.segmentation()
-        marked, overlap = best_match(found.labels, self.cancer.mask) if self.cancer else (0, 0)
-        given = {label.number: label for label in self.named}
+    def _dressed(self, analysis: Analysis, found: Segmentation, slots: list[int]) -> list[Tissue]:
+        marked = 0
+        if self.cancer:
+            marked = cancer.match(self.section, analysis.segmentation().labels, self.cancer).cluster
+        given = {label.slot: label for label in self.named}
         result = []
-        for cluster, (number, size) in enumerate(
-            zip(numbers, found.sizes.tolist(), strict=True), 1
-        ):
-            name, colour = f"Cluster {number}", tissue_colour(number)
-            if cluster == marked:  # a poor match is never called cancer
-                poor = overlap < tissues.WEAK_MATCH
-                name, colour = (f"{name} (best match)", colour) if poor else ("Cancer", CANCER)
+        for cluster, (slot, size) in enumerate(zip(slots, found.sizes.tolist(), strict=True), 1):
+            name, colour = f"Cluster {cluster}", tissue_colour(slot)
+            if cluster == marked:
+                name, colour = "Cancer", CANCER
             if isinstance(analysis, Applied) and not (cluster == marked != analysis.head.cancer):
                 name, colour = found.names[cluster - 1], analysis.model.colours[cluster - 1]
-            label = given.get(number)
+            label = given.get(slot)
             if (
                 label
                 and size
@@ -185,29 +197,34 @@ class View:
                 >= tissues.WEAK_MATCH
             ):
                 name, colour = label.name or name, label.colour or colour
-            result.append(Tissue(cluster, number, name, colour, size, cluster == marked))
+            result.append(Tissue(cluster, slot, name, colour, size, cluster == marked))
         return result
 
     def tissue(self, number: Any) -> Tissue:
         """Return the current cluster with a number."""
-        if found := [each for each in self.tissues if str(each.number) == str(number)]:
+        if found := [tissue for tissue in self.tissues if str(tissue.cluster) == str(number)]:
             return found[0]
         raise ImsdashError("The current settings do not give this cluster.")
 
+    def tissue_in(self, slot: int) -> Tissue | None:
+        """Return the current cluster that has a place in the palette, if one has."""
+        return next((tissue for tissue in self.tissues if tissue.slot == slot), None)
+
     def pixels_of(self, tissue: Tissue) -> Pixels:
         """Return a current cluster's pixels."""
-        return self.analysis.segmentation().pixels(tissue.cluster)
+        return self.segmentation.pixels(tissue.cluster)
 
     def cluster_map(self, title: str, analysis: Analysis | None = None, **details: Any) -> Map:
         """Return the map of the current clustering, or of another in the same colours."""
         analysis = analysis or self.analysis
-        found = analysis.segmentation()
-        shown = sorted(self.tissues_of(analysis), key=lambda each: each.number)  # as in the legend
-        names, colours = [each.name for each in shown], [each.colour for each in shown]
-        labels = np.argsort([0, *(each.cluster for each in shown)]).astype(np.uint8)[found.labels]
+        found = self.segmentation if analysis is self.analysis else analysis.segmentation()
+        shown, labels = self.tissues_of(analysis), found.labels
+        names, colours = [tissue.name for tissue in shown], [tissue.colour for tissue in shown]
         if "unknown" in found.extras and found.extras["unknown"].any():
             names, colours = [*names, "Unknown"], [*colours, UNKNOWN]
             labels = np.where(found.extras["unknown"], np.uint8(len(names)), labels)
+        if analysis is not self.analysis:
+            labels = self.section.filled_in(labels)
         return Map(title, labels, names=names, colours=colours, **details)
 
 

@@ -73,7 +73,7 @@ def _map(part: Map, view: View, name: str, at: int) -> html.Div:
     else:
         low, high = map(number, part.range)
         key = _scale(part.ramp, f"{part.ends[0]} {low}", f"{high} {part.ends[1]}")
-    detail = note(part.detail, "quiet warning" if part.warning else "quiet")
+    detail = note(part.detail)
     return map_card(plot, f"{name}-{at}", part.title, detail, key)
 
 

@@ -9,6 +9,7 @@ from imsdash.palette import UNKNOWN
 from imsdash.study import Study
 from imsdash.views import explore
 from imsdash.views.parts import Link, number
+from imsdash.views.tissues import Tissue
 from imsdash.views.view import View
 from imsdash.web import draw
 from imsdash.web.widgets import action, chooser, command, link, note, row, swatch
@@ -65,23 +66,30 @@ def _links(name: str, group: str, edit: Link) -> html.Td:
     )
 
 
+def _number(tissue: Tissue) -> html.Small | None:
+    """Return a cluster's number in the exports, unless its name is that already."""
+    if tissue.name == f"Cluster {tissue.cluster}":
+        return None
+    return html.Small(f"cluster {tissue.cluster}", className="quiet")
+
+
 def _table(rows: list[html.Tr]) -> html.Div:
     return html.Div(html.Table(html.Tbody(rows)), className="scroller")
 
 
 def _clusters(view: View) -> list[Any]:
-    found, rows = view.analysis.segmentation(), []
+    found, rows = view.segmentation, []
     unknown = int(found.extras["unknown"].sum()) if "unknown" in found.extras else 0
-    total = len(view.analysis.peaks().pixels)
-    for each in sorted(view.tissues, key=lambda each: each.number):
-        edit = {"dialog": "cluster", "item": each.number}
+    total = view.pixel_count
+    for each in view.tissues:
+        edit = {"dialog": "cluster", "item": each.cluster}
         rows.append(
             html.Tr(
                 [
-                    _star(each.name, marked=each.cancer, cluster=each.number),
+                    _star(each.name, marked=each.cancer, cluster=each.cluster),
                     html.Th(
                         link(
-                            [swatch(each.colour), each.name],
+                            [swatch(each.colour), each.name, _number(each)],
                             edit,
                             "name",
                             "Rename, recolour, split or leave out",
@@ -90,7 +98,7 @@ def _clusters(view: View) -> list[Any]:
                     ),
                     *_size(each.pixels, view),
                     html.Td(f"{each.pixels / total:.1%}"),
-                    _links(each.name, f"c{each.number}", edit),
+                    _links(each.name, f"c{each.slot}", edit),
                 ]
             )
         )
@@ -123,6 +131,10 @@ def _chips(view: View) -> html.Div | None:
             changes: dict[str, Any] = {name: rest}
             what = names.get(pixels) or f"{len(pixels):,} px"
             chips.append(link(f"{text}: {what} ×", changes, "chip", "Take this back"))
+    if view.cancer and not any(tissue.cancer for tissue in view.tissues):
+        what = names.get(view.cancer) or f"{len(view.cancer):,} px"
+        tip = "No cluster matches these pixels; click to unmark them"
+        chips.append(link(f"Marked as cancer: {what} ×", {"cancer": "none"}, "chip", tip))
     if view.display.target:
         chips.append(
             link("Distances to another cluster ×", {"target": ""}, "chip", "Back to cancer")
@@ -131,7 +143,7 @@ def _chips(view: View) -> html.Div | None:
 
 
 def _regions(view: View) -> list[Any]:
-    drawing, by_mean = view.display.draw, view.display.centre == "mean"
+    drawing = view.display.draw
     tools = row(
         link(
             "Stop drawing" if drawing else "Draw",
@@ -140,14 +152,6 @@ def _regions(view: View) -> list[Any]:
         ),
         chooser("Import…", "import-regions", ",".join([*ANNOTATION_SUFFIXES, ".zip"])),
         command("Undo", "undo"),
-        view.cancer
-        and link(
-            "Distances from the mark's own mean",
-            {"centre": "" if by_mean else "mean"},
-            "button push",
-            "Otherwise they are from the cluster that matches it best",
-            by_mean,
-        ),
     )
     rows = []
     for key, each in view.regions.items():

@@ -27,7 +27,9 @@ def with_patches(histogram: Histogram, groups: Groups, noise: F64, grid: Grid) -
     chance = noise * (2 * CORE + 1) / (noise.sum() * BLOCK)
     flagged = np.zeros(len(owners), np.uint8)
     for side, shift in _TILINGS:
-        tile = (grid.row[pixels] + shift) // side * grid.width + (grid.column[pixels] + shift) // side
+        tile = (grid.row[pixels] + shift) // side * grid.width + (
+            grid.column[pixels] + shift
+        ) // side
         order = np.argsort(tile, kind="stable")
         starts = np.r_[0, np.flatnonzero(np.diff(tile[order])) + 1, len(order)]
         tests = len(_TILINGS) * len(starts) * len(owners) / (CORE + 1)

@@ -16,13 +16,14 @@ from imsdash.analysis.columns.errors import (
     terms,
 )
 from imsdash.analysis.columns.histogram import Histogram
-from imsdash.analysis.columns.scatter import Scatter, measure_scatter
+from imsdash.analysis.columns.scatter import Scatter, from_rounding, measure_scatter
 from imsdash.analysis.columns.twins import scatter_of_steps
 from imsdash.analysis.columns.valleys import find_groups
 from imsdash.arrays import F64, I64
 from imsdash.section import Spectra
 
 _MOST_SAMPLED, _FEWEST_SAMPLED, _SAMPLED_PEAKS = 400, 60, 400_000
+_RUN = 5  # samples' worth of adjacent pixels, in which a coarse m/z axis is looked for
 _SEEDS, _SEED_PEAKS, _SEED_PASSES = 3, 300, 3
 _ROUNDS = 3
 _LANDMARKS_AT_ONCE, _MOST_COMMON = 200, 1000
@@ -66,8 +67,12 @@ def calibrate_section(spectra: Spectra, order: I64) -> Calibration:
     affordable = _SAMPLED_PEAKS * len(order) // spectra.counts[order].sum()
     size = min(np.clip(affordable, _FEWEST_SAMPLED, _MOST_SAMPLED), len(order))
     sample = spectra.take(order[np.arange(size) * len(order) // size])
-    run = spectra.take(order[(len(order) - size) // 2 :][:size])
-    return calibrate(sample, scatter_of_steps(run))
+    least = from_rounding(sample.mz)
+    if 2 * len(np.unique(sample.mz)) < len(sample.mz):
+        length = min(_RUN * size, len(order))
+        run = spectra.take(order[(len(order) - length) // 2 :][:length])
+        least = scatter_of_steps(run, least)
+    return calibrate(sample, least)
 
 
 def calibrate(sample: Spectra, least: Scatter) -> Calibration:

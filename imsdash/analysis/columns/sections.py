@@ -105,7 +105,10 @@ def _between(lists: list[F64]) -> _Between:
         return apart
     fit = calibration.fit(spectra)
     related = fit.matches >= _LEAST_SHARED * min(sizes[filled].min(), len(calibration.landmarks.mz))
-    if np.count_nonzero(related) < 2 or len(calibration.common_mz) < _LEAST_SHARED * sizes[filled].min():
+    if (
+        np.count_nonzero(related) < 2
+        or len(calibration.common_mz) < _LEAST_SHARED * sizes[filled].min()
+    ):
         return apart
     shifts[filled] = fit.errors * related[:, None]
     return _Between(shifts, calibration.scatter.times(_MARGIN), calibration.common_mz)

@@ -9,7 +9,7 @@ import numpy as np
 
 from imsdash.analysis.columns.errors import no_errors
 from imsdash.analysis.columns.histogram import Histogram
-from imsdash.analysis.columns.scatter import DEVIATIONS_PER_STEP, Scatter, from_rounding
+from imsdash.analysis.columns.scatter import DEVIATIONS_PER_STEP, Scatter
 from imsdash.analysis.columns.valleys import Groups, find_groups
 from imsdash.arrays import I32, I64, Mask
 from imsdash.compute import threads
@@ -34,15 +34,13 @@ def with_twins_joined(histogram: Histogram, groups: Groups, order: I64) -> Group
     return groups
 
 
-def scatter_of_steps(run: Spectra) -> Scatter:
+def scatter_of_steps(run: Spectra, exact: Scatter) -> Scatter:
     """Return the least scatter of peaks that sit on the points of a coarse m/z axis.
 
     Most of them repeat exactly, and would pass for having no scatter. But the step of the axis
-    shows as the gap between twins. ``run`` holds pixels that follow each other.
+    shows as the gap between twins. ``run`` holds pixels that follow each other, and ``exact`` is
+    their scatter if there is no such axis.
     """
-    exact = from_rounding(run.mz)
-    if 2 * len(np.unique(run.mz)) > len(run.mz):
-        return exact
     histogram = Histogram.of(run, no_errors(run.size), exact)
     groups = find_groups(histogram)[0]
     twins = _is_twin_of_next(histogram, groups, np.arange(run.size))
@@ -60,7 +58,9 @@ def _is_twin_of_next(histogram: Histogram, groups: Groups, order: I64) -> Mask:
         return close
     together, swaps = _with_next_group(histogram, groups, order)
     peaks = histogram.between(*groups)
-    alternating = swaps >= np.maximum(_LEAST_SWAPS, _ALTERNATING * np.minimum(peaks[:-1], peaks[1:]))
+    alternating = swaps >= np.maximum(
+        _LEAST_SWAPS, _ALTERNATING * np.minimum(peaks[:-1], peaks[1:])
+    )
     return np.asarray(close & alternating & (together <= _TOGETHER * swaps))
 
 

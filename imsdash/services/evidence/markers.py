@@ -20,7 +20,7 @@ def find_markers(
     """Compare some pixels with others or, by default, with all the rest that take part."""
 
     def compute() -> Result:
-        pixels = analysis.peaks().pixels
+        pixels = analysis.pixels()
         ours = inside.mask[pixels]
         theirs = ~ours if outside is None else outside.mask[pixels] & ~ours
         return dict(

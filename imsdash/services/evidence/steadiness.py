@@ -54,7 +54,7 @@ def tally(analysis: Analysis, labellings: Mapping[str, U8], mark: Pixels) -> Tal
         if matches[name].cluster:
             calls += labels == matches[name].cluster
     judged = analysis.per_pixel(np.ones(len(analysis.groups()), bool), 0)
-    return Tally(matches, calls, judged)
+    return Tally(matches, analysis.section.filled_in(calls), judged)
 
 
 def without_repeats(labellings: Mapping[str, U8]) -> dict[str, U8]:

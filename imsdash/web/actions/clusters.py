@@ -40,15 +40,15 @@ def name_cluster(visit: Visit, cluster: str, name: str, colour: str = "") -> dic
     view, tissue = visit.view, visit.view.tissue(cluster)
     if not re.fullmatch("(#[0-9a-f]{6})?", colour):
         raise ImsdashError("A colour is written like #2f6fb0.")
-    labels = {label.number: label for label in view.named}
-    before = labels.get(tissue.number)
+    labels = {label.slot: label for label in view.named}
+    before = labels.get(tissue.slot)
     name = clean_name(name) if name.strip() else ""
     # What the user left as it was stays a default, so that it still follows the cancer mark.
     if name == tissue.name and not (before and before.name == name):
         name = ""
     if not colour and before and before.colour == tissue.colour:
         colour = before.colour
-    labels[tissue.number] = Label(tissue.number, _pixels(visit, cluster, ""), colour, name)
+    labels[tissue.slot] = Label(tissue.slot, _pixels(visit, cluster, ""), colour, name)
     return {"go": {"labels": "|".join(map(str, labels.values()))} | CLOSE}
 
 

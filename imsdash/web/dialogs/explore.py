@@ -23,7 +23,7 @@ def _choice(button: Any, text: str) -> html.Div:
 def cluster(visit: Visit) -> list[Any]:
     """Offer all that can be done with one cluster."""
     tissue = visit.view.tissue(visit.display.item)
-    which: dict[str, Any] = {"cluster": tissue.number}
+    which: dict[str, Any] = {"cluster": tissue.cluster}
     own = not visit.display.model
     swatches = [
         html.Button(
@@ -55,7 +55,7 @@ def cluster(visit: Visit) -> list[Any]:
         if own
         else None,
         _choice(
-            link("Show distances", {"target": tissue.number} | CLOSE),
+            link("Show distances", {"target": tissue.slot} | CLOSE),
             "Maps how alike every pixel is to this cluster.",
         ),
         _choice(
