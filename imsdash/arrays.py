@@ -1,16 +1,20 @@
 """Names for the array types that the layers pass to each other."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-F32 = NDArray[np.float32]
-F64 = NDArray[np.float64]
-I32 = NDArray[np.int32]
-I64 = NDArray[np.int64]
-U8 = NDArray[np.uint8]
-Mask = NDArray[np.bool_]
+# Each name gives its element type twice: to the type checker, and as a mark from which kernels
+# are compiled. What NDArray holds at run time differs between versions of numpy.
+F32 = Annotated[NDArray[np.float32], np.float32]
+F64 = Annotated[NDArray[np.float64], np.float64]
+I32 = Annotated[NDArray[np.int32], np.int32]
+I64 = Annotated[NDArray[np.int64], np.int64]
+U8 = Annotated[NDArray[np.uint8], np.uint8]
+U32 = Annotated[NDArray[np.uint32], np.uint32]
+U64 = Annotated[NDArray[np.uint64], np.uint64]
+Mask = Annotated[NDArray[np.bool_], np.bool_]
 Array = NDArray[Any]
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
@@ -21,11 +25,3 @@ def frozen(values: Any, dtype: type[_Scalar]) -> NDArray[_Scalar]:
     view = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False
     return view
-
-
-class Indices(np.ndarray):
-    """Labels that count from 0. In all other labels, 0 is a pixel that was left out."""
-
-    def __array_wrap__(self, array: Any, _context: Any = None, return_scalar: bool = False) -> Any:
-        """Make the results of arithmetic ordinary arrays and numbers."""
-        return np.asarray(array)[()] if return_scalar or not array.ndim else np.asarray(array)

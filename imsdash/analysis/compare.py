@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # loads scipy.optimize, which is slow to import, only when it is used
 
-from imsdash.arrays import F64, I64, Array, Indices, Mask
+from imsdash.arrays import F64, I64, Array, Mask
 from imsdash.errors import ImsdashError
 
 _MOST_LABELS = 2000
@@ -36,18 +36,19 @@ MEASURES = {
 }
 
 
-def compare(first: Any, second: Any) -> dict[str, float]:
+def compare(first: Any, second: Any, *, left_out: int | None = 0) -> dict[str, float]:
     """Return all six measures for two labellings of the same pixels.
 
-    Label 0 marks a pixel that was left out, and only pixels clustered in both count. (The labels
-    of :func:`imsdash.kmeans` count from 0 and are recognised as such.)
+    The label ``left_out`` marks a pixel that is in no cluster, as does NaN, and only pixels
+    clustered in both count. For labels that count from 0, such as those of :func:`imsdash.kmeans`
+    or scikit-learn, pass ``left_out=None``. Words, and True and False, always name clusters.
     """
-    return measures(contingency(first, second))
+    return measures(contingency(first, second, left_out=left_out))
 
 
-def contingency(first: Any, second: Any) -> I64:
+def contingency(first: Any, second: Any, *, left_out: int | None = 0) -> I64:
     """Count the pixels in each pair of clusters. Row and column 0 hold those left out."""
-    a, b = _numbered(first), _numbered(second)
+    a, b = _numbered(first, left_out), _numbered(second, left_out)
     if len(a) != len(b):
         raise ImsdashError(f"The clusterings differ in size: {len(a):,} and {len(b):,} pixels.")
     height, width = int(a.max()) + 1, int(b.max()) + 1
@@ -56,16 +57,25 @@ def contingency(first: Any, second: Any) -> I64:
     return np.bincount(cell, minlength=height * width).reshape(height, width)
 
 
-def _numbered(labels: Any) -> Array:
+def _numbered(labels: Any, left_out: int | None) -> Array:
+    """Return small whole numbers: 0 for a pixel that was left out, and clusters from 1."""
     values = np.asarray(labels)
     if values.ndim != 1 or not len(values):
         raise ImsdashError("A clustering is a list with one label for each pixel.")
     if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < _MOST_LABELS:
-        return values + 1 if isinstance(labels, Indices) else values.astype(np.int16, copy=False)
-    names, numbers = np.unique(values, return_inverse=True)
+        if left_out == 0:
+            return values.astype(np.int16, copy=False)
+        if left_out is None:
+            return values.astype(np.int16) + 1
+    names, positions = np.unique(values, return_inverse=True)
     if len(names) > _MOST_LABELS:
         raise ImsdashError(f"A clustering may have up to {_MOST_LABELS:,} different labels.")
-    return np.where(values == 0, 0, numbers + 1) if values.dtype.kind in "iuf" else numbers + 1
+    numbers = np.arange(1, len(names) + 1)
+    if values.dtype.kind != "b":
+        numbers[names == left_out] = 0
+    if values.dtype.kind == "f":
+        numbers[np.isnan(names)] = 0
+    return numbers[positions]
 
 
 def measures(counts: I64) -> dict[str, float]:

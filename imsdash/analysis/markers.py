@@ -6,13 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F64, I64, U8, Array, Mask
+from imsdash.arrays import F64, I64, U8, U64, Array, Mask
 from imsdash.compute import threads
 from imsdash.compute.jit import Out, kernel
 from imsdash.errors import ImsdashError
 
 RANKINGS = {"dipps": "DIPPS", "auc": "AUC", "log2_fold_change": "Fold change"}
-_U64 = np.typing.NDArray[np.uint64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +73,7 @@ def markers(rows: Rows, mz: F64, inside: Mask, outside: Mask) -> Markers:
 
 
 @kernel
-def _by_column(rows: Rows, side: U8) -> tuple[I64, _U64]:
+def _by_column(rows: Rows, side: U8) -> tuple[I64, U64]:
     """Return keys of column, value and side, by column. Positive floats sort as integers."""
     starts = np.zeros(rows.width + 1, np.int64)
     for row in range(len(side)):
@@ -98,7 +97,7 @@ def _by_column(rows: Rows, side: U8) -> tuple[I64, _U64]:
 
 @kernel
 def _count_wins(
-    keys: _U64, starts: I64, wins: Out[F64], present: Out[F64], first: int, last: int
+    keys: U64, starts: I64, wins: Out[F64], present: Out[F64], first: int, last: int
 ) -> None:
     """Count the pairs of stored values in which inside is higher, with ties as a half."""
     for column in range(first, last):

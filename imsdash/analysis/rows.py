@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from imsdash.arrays import F32, F64, I32, I64, Array, frozen
+from imsdash.arrays import F32, F64, I32, I64, U32, Array, frozen
 from imsdash.compute import lanes, threads
 from imsdash.compute.jit import F32x2, F64x2, Out, inline, kernel
 from imsdash.errors import ImsdashError
@@ -19,7 +18,7 @@ class Rows(NamedTuple):
     """The rows of a matrix in CSR form. Dense rows all share one list of column indices."""
 
     data: F32
-    indices: NDArray[np.uint32]
+    indices: U32
     indptr: I64
     scale: F32
     """A factor on each row, which gives unit-length spectra without a copy of the data."""
@@ -258,7 +257,7 @@ def _combine(rows: Rows, weights: F32x2, start: int, stop: int) -> F32x2:
 
 
 @kernel
-def _take(rows: Rows, chosen: I64, indptr: I64) -> tuple[F32, NDArray[np.uint32]]:
+def _take(rows: Rows, chosen: I64, indptr: I64) -> tuple[F32, U32]:
     data = np.empty(indptr[-1], np.float32)
     indices = np.empty(0 if rows.dense else indptr[-1], np.uint32)
     for position in range(len(chosen)):

@@ -8,24 +8,25 @@ when two request threads enter it together.
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
-import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
-from numpy.typing import NDArray
 
 from imsdash import progress
+from imsdash.arrays import F32, F64
+from imsdash.compute.kernel_cache import KernelCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Array = TypeVar("_Array")
 
 Out = Annotated[_Array, "written"]
 """Marks an array argument that the kernel changes. All others may be read-only."""
-F32x2 = Annotated[NDArray[np.float32], "2-D"]
-F64x2 = Annotated[NDArray[np.float64], "2-D"]
+F32x2 = Annotated[F32, "2-D"]
+F64x2 = Annotated[F64, "2-D"]
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 # Sums may be reordered so that they vectorise. Infinities and NaNs keep their meaning.
@@ -51,11 +52,12 @@ class _Kernel:
             if self.dispatcher is not None:
                 return False
             parameters = inspect.signature(self.function).parameters.values()
-            try:
-                dispatcher = numba.njit(cache=True, **_OPTIONS)(self.function)
-            except RuntimeError:  # neither the install nor the user's cache folder can be written
-                dispatcher = numba.njit(**_OPTIONS)(self.function)
-            dispatcher.compile(tuple(_numba_type(each.annotation) for each in parameters))
+            signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
+            dispatcher = numba.njit(**_OPTIONS)(self.function)
+            # Where neither the install nor the user's cache folder can be written, nothing is kept.
+            with suppress(RuntimeError):
+                dispatcher._cache = KernelCache(self.function)
+            dispatcher.compile(signature)
             dispatcher.disable_compile()
             self.dispatcher = dispatcher
             return bool(dispatcher.stats.cache_misses)
@@ -85,8 +87,8 @@ def kernel(function: _Function) -> _Function:
 
 def load_all() -> None:
     """Make every imported kernel ready."""
-    for done, each in enumerate(_kernels, 1):
-        if each.load():
+    for done, imported in enumerate(_kernels, 1):
+        if imported.load():
             progress.report("Compiling, on this first start only", done / len(_kernels))
 
 
@@ -101,13 +103,18 @@ def _numba_type(annotation: Any) -> Any:
     if annotation in _SCALARS:
         return _SCALARS[annotation]
     if hasattr(annotation, "_fields"):
-        members = [_numba_type(member) for member in annotation.__annotations__.values()]
+        fields = get_type_hints(annotation, include_extras=True)
+        members = [_numba_type(member) for member in fields.values()]
         return numba.types.BaseTuple.from_types(members, annotation)
     if get_origin(annotation) is tuple:
         return numba.types.Tuple([_numba_type(member) for member in get_args(annotation)])
-    array, *marks = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
-    dtype = numba.from_dtype(np.dtype(get_args(get_args(array)[1])[0]))
-    return numba.types.Array(dtype, 1 + ("2-D" in marks), "C", readonly="written" not in marks)
+    if get_origin(annotation) is not Annotated:
+        raise TypeError(f"A kernel cannot take {annotation}. Use a name from imsdash.arrays.")
+    _, element_type, *marks = get_args(annotation)
+    dimensions = 2 if "2-D" in marks else 1
+    return numba.types.Array(
+        numba.from_dtype(element_type), dimensions, "C", readonly="written" not in marks
+    )
 
 
 @cache

@@ -60,9 +60,31 @@ def test_left_out_pixels_do_not_count():
         compare([0, 1], [1, 0])
 
 
-def test_cluster_zero_of_kmeans_does_count():
-    labels = kmeans([[0], [1], [2], [50], [51]], 2).labels
-    assert compare(labels, [1, 1, 2, 2, 2]) == compare([1, 1, 1, 2, 2], [1, 1, 2, 2, 2])
+@pytest.mark.parametrize("kind", [list, np.int8, np.uint8, np.int32, np.uint64, float, object])
+def test_label_zero_is_judged_by_its_value_alone(kind):
+    first, second = np.array(A) - 1, np.array(B) - 1
+    both = (first > 0) & (second > 0)
+    given = [side.tolist() if kind is list else side.astype(kind) for side in (first, second)]
+    assert compare(*given)["rand"] == pytest.approx(metrics.rand_score(first[both], second[both]))
+    assert compare(*given, left_out=None) == compare(A, B)
+
+
+def test_labels_of_kmeans_are_an_ordinary_array():
+    labels, other = kmeans([[0], [1], [2], [50], [51]], 2).labels, [1, 1, 2, 2, 2]
+    assert type(labels) is np.ndarray
+    assert compare(labels, other) == compare(np.array(labels), other)
+    assert compare(labels, other, left_out=None)["rand"] == pytest.approx(6 / 10)
+
+
+def test_other_marks_for_no_cluster():
+    assert compare([*A, np.nan], [*B, 1], left_out=None) == compare(A, B)
+    assert compare([*(np.array(A) - 1), -1], [*B, 1], left_out=-1) == compare(A, B)
+    highest = np.array([255, 255, 0, 0], np.uint8)
+    assert compare(highest, [1, 1, 1, 2], left_out=None)["rand"] == pytest.approx(3 / 6)
+
+
+def test_words_and_truth_values_name_clusters():
+    assert compare(list("aabb"), [True, True, True, False])["rand"] == pytest.approx(3 / 6)
 
 
 def test_matching():

@@ -9,7 +9,7 @@ from scipy import sparse
 from imsdash.analysis.kmeans import lloyd
 from imsdash.analysis.kmeans.race import Level, contenders
 from imsdash.analysis.rows import Matrix, Rows
-from imsdash.arrays import F64, I32, Indices
+from imsdash.arrays import F64, I32
 from imsdash.errors import ImsdashError, counted
 
 _ROUGH, _EXACT = 1e-4, 1e-7  # shares of a cluster's spread; see Level.problem
@@ -20,7 +20,10 @@ class Clustering:
     """The result of k-means."""
 
     labels: I32
-    """Each row's index into ``centroids``. Cluster 0 is the largest, and none is empty."""
+    """Each row's index into ``centroids``. Cluster 0 is the largest, and none is empty.
+
+    As 0 is a cluster here, give :func:`imsdash.compare` the keyword ``left_out=None``.
+    """
     centroids: F64
     """Shape (k, columns). With cosine distance they have unit length."""
     objective: float
@@ -49,7 +52,7 @@ def kmeans(matrix: Matrix, k: int = 4, distance: str = "euclidean", seed: int = 
         matrix = np.subtract(matrix, centre, dtype=np.result_type(matrix, np.float32))
     rows = Rows.of(matrix)
     found = cluster_rows(rows.unit() if spherical else rows, int(k), spherical=spherical, seed=seed)
-    return Clustering(found.labels.view(Indices), found.centroids + centre, found.objective)
+    return Clustering(found.labels, found.centroids + centre, found.objective)
 
 
 def cluster_rows(
