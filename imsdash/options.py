@@ -40,11 +40,8 @@ class Option:
         if not self.many:
             return self._one(value)
         if isinstance(value, str):
-            # "1296,7; 1570,7" has decimal commas, "1296.7,1570.7" and "1296, 1570" have none.
-            decimal_commas = "." not in value and re.search(r"\d,\d.*[; ]|[; ].*\d,\d", value)
-            pair = re.fullmatch(r"\s*(\d{1,7}),(\d{1,7})\s*", value)  # "1406,7" is no rising list
-            if not self.pixels and (decimal_commas or (pair and int(pair[2]) < int(pair[1]))):
-                value = value.replace(",", ".")
+            if self.number is not None:
+                value = _with_decimal_points(value, self.label)
             value = re.findall(r"[^,;\s]+", value)
         items = tuple(
             self._one(item) for item in (value if isinstance(value, Iterable) else [value])
@@ -80,6 +77,42 @@ class Option:
                 f"{shown}."
             )
         return self.number(number)
+
+
+def _with_decimal_points(text: str, label: str) -> str:
+    """Turn the decimal commas in a list of numbers into points, and leave those that separate.
+
+    Only a comma in a pair, which is two whole numbers with nothing else joined to them, can be
+    decimal: it is so in a list of several pairs ("1296,685 1570,677"), and otherwise the digits
+    after it decide.
+    """
+    words = re.findall(r"[^,;\s]+(?:,[^,;\s]+)*", text)
+    pairs = [word for word in words if re.fullmatch(r"\d+,\d+", word)]
+    only_pairs = len(words) > 1 and pairs == words
+    return " ".join(
+        word.replace(",", ".")
+        if word in pairs and (only_pairs or _is_one_number(word, label))
+        else word
+        for word in words
+    )
+
+
+def _is_one_number(pair: str, label: str) -> bool:
+    """Tell "1406,7" from "1570,1296": up to two digits are decimals, and four or more a number.
+
+    Three could be either, and are refused. A rising pair is how :func:`as_text` writes two numbers.
+    """
+    before, after = pair.split(",")
+    if after.startswith("0"):
+        return True
+    if len(after) >= 4 or float(after) >= float(before):
+        return False
+    if len(after) <= 2:
+        return True
+    raise ImsdashError(
+        f'{label}: "{pair}" can be read in two ways. Write "{before}.{after}" for one value, or '
+        f'"{before}, {after}" for two.'
+    )
 
 
 def option(default: Any, label: str, help: str, **details: Any) -> Any:
