@@ -11,7 +11,7 @@ import numpy as np
 
 from imsdash import limits, progress
 from imsdash.analysis import profile
-from imsdash.arrays import F64, Mask
+from imsdash.arrays import F64, I64, Mask
 from imsdash.compute import threads
 from imsdash.errors import ImsdashError, counted
 from imsdash.grid import Grid
@@ -65,14 +65,17 @@ class Import:
         self._axes: list[F64 | None] = []
 
     @cached_property
+    def _raster_order(self) -> I64:
+        """The spectra line by line from the top left, in whatever order the file lists them."""
+        return np.argsort(self.grid.cell, kind="stable")
+
+    @cached_property
     def examples(self) -> list[Spectra]:
         """A few whole spectra from across the section."""
-        filled = np.flatnonzero(self.scan.counts)
-        chosen = (
-            np.unique(filled[np.linspace(0, len(filled) - 1, _EXAMPLES).astype(int)])
-            if len(filled)
-            else filled
-        )
+        filled = self._raster_order[self.scan.counts[self._raster_order] > 0]
+        if not len(filled):
+            return []
+        chosen = filled[np.unique(np.linspace(0, len(filled) - 1, _EXAMPLES).astype(int))]
         return [_curves(self.scan.read(pixel, pixel + 1)) for pixel in chosen.tolist()]
 
     @cached_property
@@ -248,7 +251,10 @@ class Import:
             from imsdash.analysis.impute import impute
 
             self.missing_cells = count
-            self.scan.read = matrix_reader(whole.mz, impute(values, self.reading.missing))
+            # The donors, ties between them and the random start of the SVD all go by row.
+            order = self._raster_order
+            values[order] = impute(values[order], self.reading.missing)
+            self.scan.read = matrix_reader(whole.mz, values)
             method = (Reading.options()["missing"].choices or {})[self.reading.missing]
             self.notes.append(f"{counted(count, 'missing cell')} filled by: {method}.")
 
