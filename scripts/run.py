@@ -11,6 +11,22 @@ import sys
 import venv
 from pathlib import Path
 
+OLDEST_PYTHON = (3, 11)
+NEWEST_PYTHON = (3, 14)  # the newest for which every pinned package has a wheel
+
+# This comes before any annotation that an old Python would stumble over. For the same reason the
+# whole file keeps to the syntax of Python 3.6.
+if not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
+    oldest, newest, running = (
+        f"{version[0]}.{version[1]}" for version in (OLDEST_PYTHON, NEWEST_PYTHON, sys.version_info)
+    )
+    launcher = f"py -{newest}" if os.name == "nt" else f"python{newest}"
+    sys.exit(
+        f"This is Python {running}, and imsdash needs one from {oldest} to {newest}. Install "
+        f"Python {newest} from python.org or with your package manager, then run:\n\n"
+        f"    {launcher} scripts/run.py"
+    )
+
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -19,8 +35,28 @@ PROGRAMS = {"chromium": "chromium", "redis-server": "redis-server", "nginx": "ng
 
 def run(*command: object) -> None:
     """Run a command, and stop if it fails."""
-    if status := subprocess.call([str(word) for word in command]):
+    status = subprocess.call([str(word) for word in command])
+    if status:
         sys.exit(status)
+
+
+def runs_in_venv(code: str) -> bool:
+    """Tell whether the Python in .venv is there and runs some code without an error."""
+    try:
+        return subprocess.call([str(PYTHON), "-c", code], stderr=subprocess.DEVNULL) == 0
+    except OSError:
+        return False
+
+
+def prepare_venv() -> None:
+    """Make .venv, or make it anew if its packages are for another version of Python."""
+    major, minor = sys.version_info[:2]
+    if runs_in_venv(f"import sys; sys.exit(sys.version_info[:2] != ({major}, {minor}))"):
+        return
+    if VENV.exists():
+        print(f".venv holds no working Python {major}.{minor}, so it is made anew.", flush=True)
+    # A copied interpreter can lose its shared library. On Windows, links need special rights.
+    venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)
 
 
 def install(name: str) -> None:
@@ -29,7 +65,8 @@ def install(name: str) -> None:
     done = VENV / name
     if not (done.exists() and done.read_text() == wanted):
         print("Installing into .venv; this takes a few minutes the first time.", flush=True)
-        venv.create(VENV, with_pip=True)
+        if not runs_in_venv("import pip"):
+            run(PYTHON, "-m", "ensurepip")
         run(PYTHON, "-m", "pip", "install", "--quiet", "-r", ROOT / name)
         run(PYTHON, "-m", "pip", "install", "--quiet", "--no-deps", "--editable", ROOT)
         done.write_text(wanted)
@@ -49,8 +86,7 @@ def install_programs() -> None:
 
 def main(arguments: list[str]) -> None:
     """Do what the arguments ask."""
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("imsdash needs Python 3.11 or later.")
+    prepare_venv()
     if arguments[:1] == ["test"]:
         install("requirements-dev.txt")
         install_programs()
