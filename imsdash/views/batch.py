@@ -68,12 +68,14 @@ def process(order: Order) -> Done:
     }
     if order.model:
         analyses["model"] = Applied(section, model_file.load(order.model), cache)
+    path = Path(order.path).absolute()
+    source = {"name": path.name, "path": str(path), "reading": order.reading}
     for name in list(analyses):
         analysis = analyses.pop(name)
         try:
             view = View(
                 analysis,
-                sources=[{"name": Path(order.path).name, "reading": order.reading}],
+                sources=[source],
                 renumbered=False,
             )
             frame = (

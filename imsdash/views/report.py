@@ -12,6 +12,7 @@ from imsdash.recipe import Recipe
 from imsdash.services.library import now
 from imsdash.views import catalogue, provenance, static
 from imsdash.views.parts import Table
+from imsdash.views.rerun import rerun
 from imsdash.views.view import View
 
 FULL = ("maps", "clusters", "by-section", "overlap", "marker-heatmap", "matrix", "calibrants")
@@ -53,7 +54,7 @@ def report(view: View, figures: tuple[str, ...] = FULL) -> str:
         blocks=blocks,
         settings=settings,
         methods=provenance.methods_paragraph(view, __version__),
-        rerun=provenance.rerun(view),
+        rerun=rerun(view),
         version=__version__,
         made=now(),
     )
