@@ -54,6 +54,10 @@ class Rows(NamedTuple):
         """The number of rows."""
         return len(self.scale)
 
+    def columns(self) -> U32:
+        """Return the column of each value in ``data``."""
+        return np.tile(self.indices, self.size) if self.dense else self.indices
+
     def matrix(self) -> Matrix:
         """Return the scaled rows, not centred, as a numpy or scipy matrix."""
         data = self.data
@@ -72,6 +76,9 @@ class Rows(NamedTuple):
     def unit(self) -> "Rows":
         """Return the same rows at unit length. A row of zeros stays zero."""
         length = np.sqrt(self.squared_distances(np.zeros(self.width)))
+        if self.centred:  # all that centring leaves of a constant row is rounding error
+            uncentred = self._replace(centred=False).squared_distances(np.zeros(self.width))
+            length[length <= 1e-6 * np.sqrt(uncentred)] = 0
         scale = np.divide(self.scale, length, out=np.zeros(self.size), where=length > 0)
         return self._replace(scale=frozen(scale, np.float32))
 

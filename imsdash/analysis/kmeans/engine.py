@@ -81,8 +81,9 @@ def cluster_rows(
 
 def too_few_spectra(k: int) -> ImsdashError:
     """Say that ``k`` is more than the data can fill."""
+    advice = "Choose a smaller k." if k > 2 else "Under these settings they are all alike."
     return ImsdashError(
-        f"There are too few different spectra for {counted(k, 'cluster')}. Choose a smaller k."
+        f"There are too few different spectra for {counted(k, 'cluster')}. {advice}"
     )
 
 

@@ -16,6 +16,9 @@ from imsdash.analysis.space import Space
 from imsdash.arrays import F32, I32, I64, Array
 from imsdash.recipe import Recipe
 
+_ROUNDING = 1e-6  # of a spectrum's length; float32 holds seven digits
+_ROUNDING_AT_UNIT_LENGTH = 1e-5  # centring for Pearson distance costs another digit
+
 
 @dataclass(frozen=True)
 class Task:
@@ -72,8 +75,26 @@ def cluster(task: Task) -> Outcome:
     """Run the recipe's method."""
     if task.k > task.space.rows.size:
         raise too_few_spectra(task.k)
-    outcome: Outcome = _MODULES[task.recipe.method].run(task)
-    return outcome.by_size()
+    outcome: Outcome = _MODULES[task.recipe.method].run(task).by_size()
+    # k-means makes this check itself, but cannot know how large the spectra were before PCA.
+    is_checked = task.recipe.method == "kmeans" and task.space.components is None
+    if not is_checked and _differ_only_by_rounding(task.space, outcome.labels):
+        raise too_few_spectra(task.k)
+    return outcome
+
+
+def _differ_only_by_rounding(space: Space, labels: I32) -> bool:
+    """Tell whether two clusters have the same mean, as when equal spectra were split to reach k."""
+    means = Space(space.rows).centroids(labels, int(labels.max()) + 1)
+    if space.angular:
+        tolerance = np.full(len(means), _ROUNDING_AT_UNIT_LENGTH)
+    else:
+        offset = np.linalg.norm(space.components.mean) if space.components else 0.0
+        tolerance = _ROUNDING * (np.linalg.norm(means, axis=1) + offset)
+    return any(
+        (np.linalg.norm(means[:cluster] - means[cluster], axis=1) <= tolerance[cluster]).any()
+        for cluster in range(1, len(means))
+    )
 
 
 _MODULES = {

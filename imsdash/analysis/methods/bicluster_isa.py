@@ -58,9 +58,8 @@ def signatures(rows: Rows, pixels: F32) -> tuple[F32, F64]:
         data=frozen(rows.data**2, np.float32), scale=frozen(rows.scale**2, np.float32)
     )
     deviation = np.sqrt(np.maximum(squares.mean() - mean**2, 0))
-    usable = (np.bincount(rows.indices, minlength=rows.width) >= RAREST * rows.size) & (
-        deviation > 1e-3 * mean
-    )
+    occurrences = np.bincount(rows.columns(), minlength=rows.width)
+    usable = (occurrences >= RAREST * rows.size) & (deviation > 1e-3 * mean)
     peaks, pixels = np.zeros((len(pixels), rows.width)), pixels.copy()
     moving = np.arange(len(pixels) * usable.any())
     for done in range(_MOST_PASSES):

@@ -20,10 +20,11 @@ def run(task: Task) -> Outcome:
     if np.partition(distances[np.ix_(found, found)], 1)[:, 1].min() <= 1e-3 * distances.mean():
         raise too_few_spectra(task.k)
     labels = space.distances(space.rows.points(chosen[found])).argmin(axis=1).astype(np.int32)
-    sampled = len(chosen) < space.rows.size
-    return Outcome(
-        labels, f"The medoids were chosen among a sample of {SAMPLE:,} pixels." * sampled
-    )
+    if not np.bincount(labels, minlength=task.k).all():  # two medoids differ only by rounding
+        raise too_few_spectra(task.k)
+    if len(chosen) < space.rows.size:
+        return Outcome(labels, f"The medoids were chosen among a sample of {SAMPLE:,} pixels.")
+    return Outcome(labels)
 
 
 def medoids(distances: F64, k: int) -> I64:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from imsdash.analysis import linkage
+from imsdash.analysis.kmeans.engine import too_few_spectra
 from imsdash.analysis.methods import Outcome, Task
 from imsdash.analysis.space import Space
 from imsdash.arrays import I32
@@ -29,6 +30,8 @@ def sign_labels(task: Task, components: int = 0) -> I32:
             return linkage.cut(linkage.agglomerate((gaps + gaps.T) / 2, sizes, "centroid"), task.k)[
                 groups
             ]
+    if len(sizes) == 1:
+        raise too_few_spectra(2)
     raise ImsdashError(
         f"The signs give only {len(sizes)} groups. Use more components or a smaller k."
     )

@@ -42,6 +42,5 @@ def run(task: Task) -> Outcome:
         sums -= space.rows.sums(np.where(moved, labels, -1), task.k)
         labels, mass = nearest, np.bincount(nearest, minlength=task.k)
     unused = np.count_nonzero(mass == 0)
-    return Outcome(
-        labels, f"{unused} of the map's nodes won no pixels." * bool(unused), {"node": nodes}
-    )
+    note = f"{unused} of the map's nodes won no pixels." if unused else ""
+    return Outcome(labels, note, {"node": nodes})
