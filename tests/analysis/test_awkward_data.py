@@ -121,3 +121,9 @@ def test_every_method_on_the_samples(samples):
         sound = {recipe.method for recipe in grid if is_sound(Analysis(section, recipe, cache))}
         if path.stem in ("Example_Continuous", "peaklists"):
             assert sound == set(METHODS)
+
+
+def test_pam_parts_close_spectra_beside_a_distant_one():
+    values = np.array([[100, 100, 1], [100, 101, 1], [1, 1, 100]])[TISSUE]
+    found = imsdash.segment(from_matrix(values), Recipe(method="pam", transform="none", k=3))
+    assert adjusted_rand_score(TISSUE, found.labels) == 1

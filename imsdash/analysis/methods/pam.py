@@ -17,10 +17,8 @@ def run(task: Task) -> Outcome:
     progress.report("Choosing medoids")
     distances = space.take(chosen).pairwise()
     found = medoids(distances, task.k)
-    if np.partition(distances[np.ix_(found, found)], 1)[:, 1].min() <= 1e-3 * distances.mean():
-        raise too_few_spectra(task.k)
     labels = space.distances(space.rows.points(chosen[found])).argmin(axis=1).astype(np.int32)
-    if not np.bincount(labels, minlength=task.k).all():  # two medoids differ only by rounding
+    if not np.bincount(labels, minlength=task.k).all():  # two medoids are alike
         raise too_few_spectra(task.k)
     if len(chosen) < space.rows.size:
         return Outcome(labels, f"The medoids were chosen among a sample of {SAMPLE:,} pixels.")
