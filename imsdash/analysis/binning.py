@@ -29,7 +29,7 @@ class Bins:
     mz: F64
     """The mean m/z of each bin's peaks."""
     unit: str
-    """``grouped`` where the data set them, ``shared`` for the file's own list, ``Da`` or ``ppm``."""
+    """``grouped`` if the data set them, ``shared`` for the file's own list, ``Da`` or ``ppm``."""
     width: float = 0.0
     """For ``grouped``, how far one molecule scatters, in ppm."""
     kernel: float = 0.0

@@ -172,7 +172,7 @@ def _locate(
             column += np.uint64(high[column] <= mz)  # the usual step, taken without a branch
             while high[column] <= mz:
                 column += np.uint64(1)
-            found = np.int64(column) if low[column] <= mz else -1
+            found = int(np.int64(column)) if low[column] <= mz else -1
             columns[at] = found
             inside += found >= 0
             doubles += (found == previous) & (found >= 0)

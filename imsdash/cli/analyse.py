@@ -44,7 +44,8 @@ def cluster(arguments: Namespace) -> None:
         if isinstance(section, Study):
             said.append(studies.batch_effect(section, found.labels))
         if cancer is not None:
-            said.append(cancer_rule.describe(cancer_rule.centroid(analysis, cancer)))
+            centroid = cancer_rule.centroid(analysis, cancer)
+            said.append(cancer_rule.describe(centroid, analysis.recipe.distance))
         common.say(" ".join(filter(None, said)))
         if arguments.save_model:
             models.save_model(models.fit(analysis, cancer=cancer), arguments.save_model)
@@ -79,7 +80,8 @@ def _write_report(analysis: Analysis, cancer: Pixels | None, arguments: Namespac
     from imsdash.views.view import View
 
     reading = common.reading_of(arguments).texts()
-    sources = [{"name": path.name, "reading": reading} for path in arguments.inputs]
+    paths = [path.resolve() for path in arguments.inputs]
+    sources = [{"name": path.name, "path": str(path), "reading": reading} for path in paths]
     view = View(analysis, sources=sources, marked=cancer, follows_tissue=False)
     common.write_text(arguments.report, report(view))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from imsdash.arrays import F32, F64, U8
 from imsdash.errors import ImsdashError
-from imsdash.recipe import Stage
+from imsdash.recipe import Stage, distance_name
 from imsdash.section import Pixels, Section
 from imsdash.services import whole
 from imsdash.services.cache import Result
@@ -73,17 +73,18 @@ def centroid_among(analysis: Analysis, labels: U8, centroids: F64, mark: Pixels)
     return Centroid(point, cluster, overlap)
 
 
-def describe(found: Centroid) -> str:
+def describe(found: Centroid, distance: str) -> str:
     """Say in one sentence where the distances to cancer are measured from."""
     percent = int(100 * found.overlap)  # never rounded up to the threshold
+    clustering = f"With {distance_name(distance)} distance"
     if found.cluster:
         return (
-            f"Cluster {found.cluster} matches the pixels that a person marked as cancer (Jaccard "
-            f"index {percent}%), so its centroid is the cancer centroid."
+            f"{clustering}, cluster {found.cluster} matches the pixels that a person marked as "
+            f"cancer (Jaccard index {percent}%), and gives the cancer centroid."
         )
     return (
-        f"No cluster matches the pixels that a person marked as cancer (the best Jaccard index is "
-        f"{percent}%, under {LEAST_OVERLAP:.0%}), so their own mean is the cancer centroid."
+        f"{clustering}, no cluster matches the pixels that a person marked as cancer (the best "
+        f"Jaccard index is {percent}%), so their own mean spectrum is the cancer centroid."
     )
 
 

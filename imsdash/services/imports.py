@@ -71,6 +71,7 @@ def import_file(
     def write(folder: Path) -> tuple[Section, dict[str, Any]]:
         reader = Import(path, reading)
         section = reader.section(folder)
+        source["title"] = section.title
         found = {
             "format": reader.scan.format,
             "profile": reader.is_profile,

@@ -72,6 +72,11 @@ def upgrade(library: Library) -> None:
             _extend_study(connection, section_id, stride, stand_in)
         # The import's sentence on bins describes a rule that no longer applies.
         connection.execute("UPDATE sections SET summary = json_set(summary, '$.bins', '')")
+        # `imsdash demo` now makes other data, so a report's command names the stored section.
+        connection.execute(
+            "UPDATE sections SET source = json_object('name', 'sections/' || digest, 'reading', "
+            "json('{}')) WHERE json_extract(source, '$.demo')"
+        )
         connection.execute(f"PRAGMA user_version = {VERSION}")
 
 
@@ -155,7 +160,10 @@ def _extend_study(
         document = json.loads(text)
         if stain := document.get("stain"):  # the picture has grown by the stride
             stain["matrix"] = (np.diag([stride, stride, 1]) @ stain["matrix"]).tolist()
-            stain["landmarks"] = []
+            stain["landmarks"] = [
+                [stain_x, stain_y, stride * x, stride * y]
+                for stain_x, stain_y, x, y in stain["landmarks"]
+            ]
             connection.execute(
                 "UPDATE annotations SET document = ? WHERE rowid = ?", (json.dumps(document), row)
             )

@@ -12,11 +12,12 @@ from imsdash.io.labels import label_frame
 from imsdash.reading import Reading
 from imsdash.recipe import Recipe
 from imsdash.services import studies
+from imsdash.services.applied import Applied
 from imsdash.services.cache import Cache
 from imsdash.services.importing import read
 from imsdash.services.jobs import explain
-from imsdash.services.models import Applied
 from imsdash.services.pipeline import Analysis
+from imsdash.services.predictions import prediction_frame
 from imsdash.views.report import BRIEF, report
 from imsdash.views.view import View
 
@@ -76,10 +77,10 @@ def process(order: Order) -> Done:
             view = View(
                 analysis,
                 sources=[source],
-                renumbered=False,
+                follows_tissue=False,
             )
             frame = (
-                analysis.frame()
+                prediction_frame(analysis)
                 if isinstance(analysis, Applied)
                 else label_frame(section, view.labels)
             )

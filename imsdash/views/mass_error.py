@@ -26,7 +26,7 @@ def mass_error(view: View) -> Figure:
     if maps:
         help_text.append(
             "The maps show how far each pixel's peaks lie from the usual m/z. Half of the shared "
-            "peaks correct a pixel and the other half measure it, so what is left should be speckle."
+            "peaks correct a pixel and the other half measure it, so only speckle should be left."
         )
     if chart:
         help_text.append("Each calibrant's curve should be narrow and centred on zero.")

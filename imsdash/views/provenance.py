@@ -1,12 +1,17 @@
 """How a result was made, in the words of a paper's methods section."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from imsdash.errors import counted
+from imsdash.errors import ImsdashError, counted
 from imsdash.options import as_text
 from imsdash.recipe import ANGLES, METHODS, Recipe, distance_name
-from imsdash.services.models import Applied
+from imsdash.section import Pixels
+from imsdash.services import cancer
+from imsdash.services.applied import Applied
 from imsdash.services.pipeline import Analysis
+from imsdash.study import is_sampled
 from imsdash.views.view import View
 
 _DIVISORS = {
@@ -27,25 +32,36 @@ def methods_paragraph(view: View, version: str) -> str:
         f"{version}.",
         *section.notes,
         found.notes[0],
-        *_left_out(analysis),
+        *_left_out(view),
         *_normalisation(analysis),
         _transform(analysis),
         *_space(analysis),
         *_clustering(analysis),
         *found.notes[1:],
     ]
-    if view.cancer:
-        sentences.append(
-            "The cancer cluster is the one that overlaps most with the pixels that a person marked."
-        )
+    if isinstance(analysis, Applied) and not view.display.cancer:
+        if len(analysis.head.cancer_centroid):
+            sentences.append("The cancer centroid is the one stored in the model.")
+    elif view.cancer:
+        sentences += _cancer_centroids(analysis, view.cancer)
     return " ".join(sentences)
 
 
-def _left_out(analysis: Analysis) -> list[str]:
-    recipe, sentences = analysis.recipe, []
+def _cancer_centroids(analysis: Analysis, mark: Pixels) -> list[str]:
+    """Say where each of the two distance maps is measured from."""
+    sentences = []
+    for distance in ("euclidean", "cosine"):
+        with suppress(ImsdashError):  # the map is then missing too
+            found = cancer.centroid(analysis.with_distance(distance), mark)
+            sentences.append(cancer.describe(found, distance))
+    return sentences
+
+
+def _left_out(view: View) -> list[str]:
+    analysis, recipe, sentences = view.analysis, view.recipe, []
     if recipe.without_mz:
         sentences.append(f"Peaks at m/z {_listed(recipe.without_mz)} were left out.")
-    used = len(analysis.peaks().pixels)
+    used = view.pixel_count if is_sampled(view.section) else len(analysis.peaks().pixels)
     if recipe.within or recipe.leave_out:
         sentences.append(
             f"The analysis was confined to {counted(used, 'pixel')} chosen by the user."

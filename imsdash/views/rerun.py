@@ -15,7 +15,7 @@ from imsdash.options import as_text, flag
 from imsdash.reading import Reading
 from imsdash.recipe import MAIN, Recipe
 from imsdash.section import Section
-from imsdash.services.models import Applied
+from imsdash.services.applied import Applied
 from imsdash.study import Study, distinct
 from imsdash.synthetic.spectra import demo
 from imsdash.views.view import View
@@ -156,9 +156,8 @@ def _pixel_size(section: Section) -> float | None:
     size = section.pixel_size_um
     if size is None or size[0] != size[1]:
         return None
-    side = size[0] / section.stride if isinstance(section, Study) else size[0]
     allowed = Reading.options()["pixel_size"]
-    return side if allowed.low <= side <= allowed.high else None
+    return size[0] if allowed.low <= size[0] <= allowed.high else None
 
 
 def _options(texts: Mapping[str, str]) -> list[str]:

@@ -7,9 +7,9 @@ from sklearn.metrics import rand_score
 import imsdash
 from imsdash import Recipe
 from imsdash.analysis import validity
+from imsdash.services.applied import Applied
 from imsdash.services.evidence.choosing_components import enough_components
 from imsdash.services.evidence.choosing_k import advise
-from imsdash.services.models import Applied
 from imsdash.services.pipeline import Analysis
 from imsdash.views import catalogue
 from imsdash.views.display import Display

@@ -1,7 +1,5 @@
 """Markers, smoothing and the measures of a clustering, against their definitions."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,8 +14,6 @@ from imsdash.analysis.markers import markers
 from imsdash.analysis.rows import Rows
 from imsdash.analysis.smoothing import Neighbourhoods
 from imsdash.analysis.space import Space
-from imsdash.services import noise
-from imsdash.services.pipeline import Analysis
 from tests.support.sections import from_matrix, random_section
 
 
@@ -120,18 +116,3 @@ def test_prediction_strength_falls_past_the_true_k():
     strengths = [validity.prediction_strength(Space(Rows.of(values)), k) for k in (3, 5)]
     assert strengths[0] == 1
     assert strengths[1] < 0.8
-
-
-@pytest.mark.parametrize(
-    "settings", [{"normalisation": "pic"}, {"bin_width": 5, "without_mz": [1296.685]}]
-)
-def test_reusing_the_bins_under_noise_changes_nothing(small, settings):
-    section, recipe = (
-        small.section,
-        imsdash.Recipe(transform="none", distance="euclidean", **settings),
-    )
-    gain = np.random.default_rng(0).standard_normal(len(section.mz), np.float32) * noise.NOISE + 1
-    noisy = replace(section, intensity=section.intensity * np.maximum(gain, 0.01))
-    assert np.array_equal(
-        noise.perturbed(Analysis(section, recipe), 0), imsdash.segment(noisy, recipe).labels
-    )

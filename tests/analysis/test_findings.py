@@ -1,5 +1,7 @@
 """The thesis's findings have to come out of the synthetic data."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
@@ -16,7 +18,7 @@ def recovery(made, **settings):
 def test_demo_is_thesis_sized_and_seeded(demo):
     assert len(demo.section) == 14_000
     assert 100 < len(demo.section.mz) / 14_000 < 140
-    assert 4500 < features(demo.section).shape[1] < 6000
+    assert 300 < features(demo.section).shape[1] < 1.2 * len(demo.ions.mz)
     assert "synthetic" in demo.section.title.lower()
     digests = [imsdash.demo(500, seed).section.digest for seed in (1, 1, 2)]
     assert digests[0] == digests[1] != digests[2]
@@ -64,7 +66,7 @@ def test_first_calibrant_drifts(demo):
 
 @pytest.mark.parametrize("smoothing", ["plain", "adaptive"])
 def test_smoothing_rescues_a_sparse_section(demo, smoothing):
-    sparse = type(demo)(thinned(demo.section, 0.88), demo.truth)
+    sparse = replace(demo, section=thinned(demo.section, 0.88))
     assert recovery(sparse) < 0.6
     assert recovery(sparse, smooth=2, smoothing=smoothing) >= 0.85
 

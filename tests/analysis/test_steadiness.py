@@ -5,8 +5,8 @@ import pytest
 
 import imsdash
 from imsdash import Pixels, Recipe
+from imsdash.services.applied import Applied
 from imsdash.services.evidence import steadiness
-from imsdash.services.models import Applied
 from imsdash.services.pipeline import Analysis
 from imsdash.views import catalogue
 from imsdash.views.display import Display

@@ -11,7 +11,7 @@ from imsdash import ImsdashError, Pixels, Recipe, Region, study
 from imsdash.analysis import normalise
 from imsdash.io.labels import read_labels
 from imsdash.services import studies
-from imsdash.services.models import Applied
+from imsdash.services.applied import Applied
 from imsdash.services.pipeline import Analysis
 from imsdash.synthetic.spectra import TISSUES
 from tests.support.sections import ROOT

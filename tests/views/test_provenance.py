@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 
 from imsdash import Pixels, Recipe, make_model
-from imsdash.services.models import Applied
+from imsdash.services.applied import Applied
 from imsdash.services.pipeline import Analysis
 from imsdash.views.provenance import methods_paragraph
 from imsdash.views.view import View

@@ -29,8 +29,9 @@ def group_peaks(section: Section, recalibration: Recalibration) -> Bins:
     progress.report("Grouping the peaks")
     spectra, errors = section.spectra, recalibration.errors
     histogram = Histogram.of(spectra, errors, recalibration.scatter)
-    is_study = isinstance(section, Study)
-    picked = is_study and all(member.has_own_list for member in section.members)  # type: ignore[attr-defined]
+    members = section.members if isinstance(section, Study) else ()
+    # Lists of peaks that people have chosen hold no noise.
+    picked = bool(members) and all(member.has_own_list for member in members)
     groups, noise = find_groups(histogram, keep_all=picked)
     groups = with_patches(histogram, groups, noise, section.sampled_grid)
     if not len(groups.starts):

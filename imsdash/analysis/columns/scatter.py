@@ -19,7 +19,7 @@ _BEYOND = 2  # the factor in m/z over which a fitted power is carried past its p
 _MOST_BANDS, _LEAST_IN_BAND = 6, 100
 _PROBES, _REACHES = 6000, 32
 _SPAN = 8  # deviations, within which nearly all pairs of one molecule lie
-_FARTHEST_PPM, _FARTHEST_DA, _PROTEIN_MZ = 2000, 0.45, 5000
+_FARTHEST_PPM, _FARTHEST_DA, _PROTEIN_MZ = 2000.0, 0.45, 5000
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # loads scipy.spatial, which is slow to import, only when it is used
 
 from imsdash.analysis.columns.errors import Landmarks, error_ppm, fit_errors, no_errors
-from imsdash.analysis.columns.recalibration import calibrate, calibrate_section
+from imsdash.analysis.columns.recalibration import Calibration, calibrate, calibrate_section
 from imsdash.analysis.columns.scatter import Scatter
 from imsdash.arrays import F64, I32, Mask
 from imsdash.grid import Grid
@@ -61,7 +61,7 @@ def recalibrate(section: Section) -> Recalibration:
     """Remove the mass error across each section, and then that between the sections of a study."""
     spans = section.spans if isinstance(section, Study) else [slice(0, len(section))]
     errors, scatter = no_errors(len(section)), Scatter.constant()
-    calibrations = []
+    calibrations: list[Calibration | None] = []
     for pixels in spans:
         spectra, grid = section.spectra.part(pixels), section.sampled_grid.only(pixels)
         if not len(spectra.mz):

@@ -36,7 +36,8 @@ def _drift(recalibration: Recalibration) -> str:
     if not errors.any() and all(part.landmarks is None for part in recalibration.parts):
         return "The pixels share too few peaks to be recalibrated;"
     drift = float(np.quantile(np.abs(errors[errors != 0]), 0.99)) if errors.any() else 0.0
-    if drift < max(recalibration.scatter.ppm(recalibration.middle_mz) / 2, LEAST_PPM):
+    scatter = float(recalibration.scatter.ppm(recalibration.middle_mz))
+    if drift < max(scatter / 2, LEAST_PPM):
         return "The masses hardly drift;"
     return f"After mass errors of up to {_ppm(drift)} are removed,"
 
