@@ -29,7 +29,7 @@ class _Lookup(NamedTuple):
 
     @classmethod
     def of(cls, bins: Bins) -> "_Lookup":
-        origin, cells = bins.low[0], 8 * len(bins.low)
+        origin, cells = bins.low[0], 32 * len(bins.low)
         per_da = cells / max(bins.high[-1] - origin, 1e-6)
         guide = np.searchsorted(bins.high, origin + (np.arange(cells + 1) - 0.01) / per_da)
         low, high, mz = (
@@ -136,7 +136,7 @@ def _could_be(lookup: _Lookup, column: int, mz: float) -> bool:
 
 @inline
 def _share_out(mz: F64, errors: F64x2, pixel: int, lookup: _Lookup, columns: I32) -> None:
-    """Of two peaks in one column, move one to a neighbour that overlaps it and is empty."""
+    """Of two peaks in one column, move one to a neighbour that touches it and is empty."""
     for at in range(1, len(columns)):
         column = columns[at]
         if column < 0 or column != columns[at - 1]:
@@ -145,6 +145,8 @@ def _share_out(mz: F64, errors: F64x2, pixel: int, lookup: _Lookup, columns: I32
         free_below = column > 0 and (at == 1 or columns[at - 2] < column - 1)
         next_column = columns[at + 1] if at + 1 < len(columns) else -1
         free_above = next_column < 0 or next_column > column + 1
+        free_below = free_below and lookup.high[column - 1] == lookup.low[column]
+        free_above = free_above and lookup.low[column + 1] == lookup.high[column]
         if free_below and _could_be(lookup, column - 1, lower):
             columns[at - 1] = column - 1
         elif free_above and _could_be(lookup, column + 1, upper):
@@ -198,14 +200,14 @@ def _add_up(
     stop: int,
 ) -> None:
     for pixel in range(start, stop):
-        size, previous = np.uint64(indptr[pixel]), -1
+        size, end, previous = np.uint64(indptr[pixel]), np.uint64(indptr[pixel + 1]), -1
         for at in range(np.uint64(spectra.offsets[pixel]), np.uint64(spectra.offsets[pixel + 1])):
             column = columns[at]
-            if column >= 0 and column == previous:
+            if (column == previous) & (column >= 0):
                 data[size - np.uint64(1)] += spectra.intensity[at]
-            elif column >= 0:
+            elif size < end:  # a dropped peak is written over, which saves guessing a branch
                 data[size], indices[size] = spectra.intensity[at], column
-                size += np.uint64(1)
+                size += np.uint64(column >= 0)
             previous = column
 
 

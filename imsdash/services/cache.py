@@ -75,6 +75,11 @@ class Cache:
         return self._once(name, compute, cost, self._fetch, self._store)
 
     @property
+    def is_bounded(self) -> bool:
+        """Whether it has a budget, as a server's has. Without one it serves a single call."""
+        return self.budget < np.inf
+
+    @property
     def held_bytes(self) -> int:
         """The memory of all that is held. Arrays that values share count once."""
         return sum(

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -31,6 +32,10 @@ _Value = TypeVar("_Value")
 SMOOTHED_COMPONENTS = 20
 _BYTES_PER_PEAK, _BYTES_PER_PIXEL = 20, 500
 _LEFT_OUT_SLACK_PPM = 50  # a user types a molecule's true m/z, which a calibration may miss
+
+# A script's calls share no cache, but need find a section's columns only once.
+_columns_by_section: WeakKeyDictionary[Section, Cache] = WeakKeyDictionary()
+_COLUMNS_BYTES = 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +146,10 @@ class Analysis:
 
     def held(self, stage: Stage, compute: Callable[[], _Value], *extra: Any) -> _Value:
         """Cache a large value in memory, under the name of ``compute``."""
-        store: Callable[..., _Value] = self.cache.held
+        cache = self.cache
+        if stage == Stage.BINS and not cache.is_bounded:
+            cache = _columns_by_section.setdefault(self.section, Cache(budget=_COLUMNS_BYTES))
+        store: Callable[..., _Value] = cache.held
         return self._remember(store, self.key(stage, compute.__qualname__, *extra), compute)
 
     def result(self, stage: Stage, compute: Callable[[], Result], *extra: Any) -> Result:

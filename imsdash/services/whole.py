@@ -47,7 +47,7 @@ def _whole_sections(analysis: Analysis, wanted: Mask) -> Iterator[tuple[slice, S
         return
     # Matrices that cannot all stay in the cache would only push out what is of more use.
     needed = _BYTES_PER_PEAK * sum(member.peaks for member in study.members)
-    keep = needed < analysis.cache.budget < np.inf
+    keep = analysis.cache.is_bounded and needed < analysis.cache.budget
     for number, span in enumerate(study.spans):
         if wanted[span].any():
             count = len(study.members)

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.cluster import BisectingKMeans, SpectralCoclustering
 from sklearn.metrics import adjusted_rand_score
 
+import imsdash
 from imsdash import ImsdashError, Recipe, segment
 from imsdash.analysis import linkage
 from imsdash.analysis.methods import fuzzy, pam, som
@@ -158,7 +159,9 @@ def test_distance_map_is_to_the_centroid(small, distance):
     values /= np.linalg.norm(values, axis=1, keepdims=True) if distance == "cosine" else 1
     centre = values[analysis.segmentation().labels == 4].mean(axis=0, keepdims=True)
     np.testing.assert_allclose(
-        analysis.distance_map(4), cdist(values, centre, distance)[:, 0], rtol=1e-3
+        imsdash.distance_map(small.section, analysis.recipe, analysis.segmentation().pixels(4)),
+        cdist(values, centre, distance)[:, 0],
+        rtol=1e-3,
     )
 
 

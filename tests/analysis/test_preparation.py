@@ -62,20 +62,20 @@ def test_bins_have_edges_at_multiples_and_add_up():
     ]
 
 
-def test_close_peaks_are_grouped_by_ppm():
+@pytest.mark.parametrize("settings", [{}, {"bin_ppm": 10}])
+def test_close_peaks_are_grouped(settings):
     values = np.kron(np.eye(2), np.ones((1, 4)))
     centres = np.array([500.0, 500.05, 600.0, 600.05])
     order = np.argsort(mz := np.r_[centres, centres * (1 + 3e-6)])
-    binned = Analysis(from_matrix(values[:, order], mz[order]), Recipe()).binned()
-    assert binned.bins.unit == "ppm"
+    binned = Analysis(from_matrix(values[:, order], mz[order]), Recipe(**settings)).binned()
     assert binned.rows.matrix().toarray().tolist() == [[1] * 4] * 2
 
 
 @pytest.mark.parametrize(
     ("name", "unit"),
     [
-        ("imzml/scils_export.imzML", "ppm"),
-        ("ovarian/peaklists", "Da"),
+        ("imzml/scils_export.imzML", "grouped"),
+        ("ovarian/peaklists", "grouped"),
         ("bladder/intensities.csv", "shared"),
     ],
 )

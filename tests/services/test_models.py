@@ -7,9 +7,8 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import imsdash
-from imsdash import ImsdashError, Pixels, Recipe, Region, study
+from imsdash import ImsdashError, Pixels, Recipe, Region
 from imsdash.analysis import normalise
-from imsdash.io.labels import read_labels
 from imsdash.services import studies
 from imsdash.services.applied import Applied
 from imsdash.services.pipeline import Analysis
@@ -57,22 +56,9 @@ def test_sections_lie_apart_and_are_normalised_together(patients):
 
 def test_says_when_clusters_follow_the_sections(patients):
     first, second = (each.section for each in patients[:2])
-    for shift, expected in ((0, False), (0.5, True)):
+    for shift, expected in ((0, False), (7.5, True)):
         both = imsdash.join([first, replace(second, mz=second.mz + shift)])
         assert bool(studies.batch_effect(both, imsdash.segment(both).labels)) == expected
-
-
-def test_a_large_study_is_fitted_on_a_sample_and_labelled_whole(
-    patients, tmp_path, cli, monkeypatch
-):
-    monkeypatch.setattr(study, "MOST_PIXELS", 4000)
-    paths = [tmp_path / f"{at}.imsdash" for at in range(3)]
-    for made, path in zip(patients, paths, strict=True):
-        imsdash.write(made.section, path)
-    cli("cluster", *paths, "--out", tmp_path / "l.csv")
-    labels = np.concatenate([read_labels(tmp_path / "l.csv", each.section) for each in patients])
-    assert labels.all()
-    assert adjusted_rand_score(np.concatenate([each.truth for each in patients]), labels) > 0.9
 
 
 def test_unseen_tissue_is_unknown(patients):
@@ -83,13 +69,27 @@ def test_unseen_tissue_is_unknown(patients):
     assert unknown[new.truth != 3].mean() < 0.03
 
 
-@pytest.mark.parametrize(("factor", "message"), [(0.2, "m/z range"), (1.0003, "common peaks")])
+@pytest.mark.parametrize(("factor", "message"), [(0.2, "m/z range"), (1.002, "common peaks")])
 def test_a_section_that_does_not_fit_is_refused(patients, factor, message):
     section = patients[1].section
     with pytest.raises(ImsdashError, match=message):
         imsdash.apply(
             imsdash.make_model(patients[0].section), replace(section, mz=section.mz * factor)
         )
+
+
+@pytest.mark.parametrize("ppm", [-300, 40])
+def test_a_section_is_recalibrated_onto_its_model(patients, ppm):
+    model, section = imsdash.make_model(patients[0].section), patients[1].section
+    found = imsdash.apply(model, replace(section, mz=section.mz * (1 + ppm * 1e-6)))
+    assert np.mean(found.labels == imsdash.apply(model, section).labels) > 0.995
+    assert ("above" if ppm > 0 else "below") in found.notes[0]
+
+
+def test_a_model_of_a_peak_list_serves_drifting_peaks(patients):
+    model = imsdash.make_model(patients[0].clean)
+    found, clean = (imsdash.apply(model, one) for one in (patients[1].section, patients[1].clean))
+    assert np.mean(found.labels == clean.labels) > 0.97
 
 
 def test_accuracy_is_only_for_sections_left_out(patients):

@@ -348,7 +348,7 @@ class Sizes(NamedTuple):
 
 
 FULL = Sizes(single=14_000, in_study=5000, centroids_2000=5000, centroids_10000=3000)
-QUICK = Sizes(single=2500, in_study=1200, centroids_2000=1200, centroids_10000=600)
+QUICK = Sizes(single=2500, in_study=1200, centroids_2000=1200, centroids_10000=1500)
 
 
 def synthetic_cases(sizes: Sizes, seed: int) -> list[Case]:

@@ -36,6 +36,13 @@ def random_section(seed):
     return replace(section, x=x + 1.0, y=y + 1.0)
 
 
+def shuffled(section, seed=0):
+    """Return the same pixels in another order, and where each came from."""
+    order = np.random.default_rng(seed).permutation(len(section))
+    spectra = section.spectra.take(order)._asdict()
+    return replace(section, x=section.x[order], y=section.y[order], regions=(), **spectra), order
+
+
 def peak_table(section):
     """Return sorted rows of x, y, m/z and intensity."""
     counts = section.spectra.counts

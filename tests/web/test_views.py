@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import imsdash
 from imsdash.recipe import METHODS
 from imsdash.views.catalogue import FIGURES
 from imsdash.views.view import open_view
@@ -152,7 +153,7 @@ def test_readout_gives_the_exact_distance(site, tab):
     ).json["lines"]
     assert lines[1] == "Cancer"
     assert float(lines[3].split()[-1]) == pytest.approx(
-        view.analysis.distance_map(4)[pixel], rel=5e-3
+        imsdash.distance_map(view.section, view.recipe, view.cancer)[pixel], rel=5e-3
     )
 
 

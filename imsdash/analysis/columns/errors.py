@@ -21,7 +21,9 @@ LEAST_MATCHES = 3
 _PER_KILODALTON = 1e-3
 _MOST_CANDIDATES = 64  # for each landmark, on average
 _SURPRISE = 7.0  # minus the log of the chance that a far offset gets its votes by accident
+_FINEST_STEP = 1.5e-6
 _REFITS = 3
+_TABLE_CELLS = 8192
 
 
 def no_errors(count: int) -> F64:
@@ -72,6 +74,8 @@ class Landmarks(NamedTuple):
     """The share of m/z to which offsets are rounded for voting."""
     usual: float
     """The share of m/z beyond which an offset needs strong evidence."""
+    reach: float
+    """The share of m/z beyond which no offset is looked for."""
     prior: F64x2
     """The expected covariance of a, b and c, which holds a fit on few peaks near zero."""
 
@@ -82,9 +86,16 @@ class Landmarks(NamedTuple):
         tilt = relative - relative.mean(axis=0)
         tilt_variance = np.maximum(np.einsum("la,ab,lb->l", tilt, prior, tilt), 0)
         rough = np.sqrt(scatter**2 + tilt_variance * mz**2)
-        step = 1.5 * float(np.median(rough / mz))
-        arrays = (frozen(values, np.float64) for values in (mz, scatter, rough))
-        return cls(*arrays, step, usual + 2 * step, frozen(prior, np.float64))  # type: ignore[call-arg, arg-type]
+        step = max(1.5 * float(np.median(rough / mz)), _FINEST_STEP)
+        return cls(
+            mz=frozen(mz, np.float64),
+            scatter=frozen(scatter, np.float64),
+            rough=frozen(rough, np.float64),
+            step=step,
+            usual=usual + 2 * step,
+            reach=FARTHEST_PPM * 1e-6 + 2 * step,
+            prior=frozen(prior, np.float64),
+        )
 
     def only(self, chosen: slice) -> "Landmarks":
         """Return some of the landmarks."""
@@ -110,8 +121,11 @@ def fit_errors(spectra: Spectra, landmarks: Landmarks) -> Fit:
     fitted by weighted least squares, within a tolerance that shrinks to three deviations.
     """
     errors, matches = no_errors(spectra.size), np.zeros(spectra.size, np.int32)
+    if not len(landmarks.mz):
+        return Fit(errors, matches)
+    nearby = _Nearby.of(landmarks.mz, landmarks.reach)
     threads.in_pieces(
-        lambda start, stop: _fit(spectra, landmarks, errors, matches, start, stop),
+        lambda start, stop: _fit(spectra, landmarks, nearby, errors, matches, start, stop),
         spectra.size,
         len(spectra.mz) + 10 * spectra.size * len(landmarks.mz),
     )
@@ -128,20 +142,22 @@ def log_chance(count: int, expected: float) -> float:
 def _voted_offset(offsets: F64, step: float, usual: float, votes: Out[I32]) -> float:
     """Return the mean of the largest bunch of offsets, or NaN. ``votes`` is left all zero."""
     middle, per_step = len(votes) // 2 + 0.5, 1 / step
-    for offset in offsets:
-        votes[int(middle + offset * per_step)] += 1
-    near = far = np.nan
-    near_votes = far_votes = 0
+    lowest, highest = len(votes), 0
     for offset in offsets:
         at = int(middle + offset * per_step)
-        count = votes[at - 1] + votes[at] + votes[at + 1]
-        if abs(offset) > usual:
-            if count > far_votes:
-                far, far_votes = offset, count
-        elif count > near_votes or (count == near_votes and abs(offset) < abs(near)):
-            near, near_votes = offset, count
-    for offset in offsets:
-        votes[int(middle + offset * per_step)] = 0
+        votes[np.uint32(at)] += 1
+        lowest, highest = min(lowest, at), max(highest, at)
+    near = far = np.nan
+    near_votes = far_votes = 0
+    for at in range(lowest, highest + 1):
+        if votes[at]:
+            count, offset = votes[at - 1] + votes[at] + votes[at + 1], (at + 0.5 - middle) * step
+            if abs(offset) > usual:
+                if count > far_votes:
+                    far, far_votes = offset, count
+            elif count > near_votes or (count == near_votes and abs(offset) < abs(near)):
+                near, near_votes = offset, count
+    votes[lowest : highest + 1] = 0
 
     chance = 3 * (len(offsets) - max(near_votes, far_votes) + 1) / len(votes)
     if (
@@ -152,8 +168,8 @@ def _voted_offset(offsets: F64, step: float, usual: float, votes: Out[I32]) -> f
         near = far
     total, count = 0.0, 0
     for offset in offsets:
-        if abs(offset - near) <= 2 * step:
-            total, count = total + offset, count + 1
+        agrees = abs(offset - near) <= 2 * step
+        total, count = total + offset * agrees, count + agrees
     return total / count if count else np.nan
 
 
@@ -182,54 +198,78 @@ def _solve(prior: F64x2, moments: F64, targets: F64, system: F64x2, result: F64)
         result[row] = system[row, 3] / system[row, row]
 
 
+class _Nearby(NamedTuple):
+    """A table from m/z to the landmarks within reach, so that no search is needed."""
+
+    low: F64
+    high: F64
+    """The ends of each landmark's reach, and then infinity."""
+    first: I32
+    """For evenly spaced m/z from 0, the first landmark that reaches that far."""
+    per_da: float
+
+    @classmethod
+    def of(cls, mz: F64, reach: float) -> "_Nearby":
+        low, high = (np.r_[mz * (1 + side * reach), np.inf, np.inf] for side in (-1, 1))
+        per_da = _TABLE_CELLS / high[-3]
+        first = np.searchsorted(high, np.arange(_TABLE_CELLS + 2) / per_da)
+        return cls(
+            frozen(low, np.float64), frozen(high, np.float64), frozen(first, np.int32), per_da
+        )
+
+
 @inline
-def _candidates(mz: F64, landmarks: F64, reach: float, landmark_of: I64, offsets: F64) -> int:
-    """List the peaks within a share ``reach`` of each landmark, and return how many there are."""
-    found = first = 0
-    for landmark in range(len(landmarks)):
-        centre = landmarks[landmark]
-        while first < len(mz) and mz[first] < centre * (1 - reach):
-            first += 1
-        at = first
-        while at < len(mz) and mz[at] < centre * (1 + reach) and found < len(offsets):
-            landmark_of[found], offsets[found] = landmark, mz[at] / centre - 1
-            found, at = found + 1, at + 1
-    return found
+def _candidates(mz: F64, nearby: _Nearby, landmark_of: I64, measured: F64) -> int:
+    """List each peak with each landmark that it could be, and return how many there are."""
+    found, room = np.uint64(0), np.uint64(len(measured) - 1)
+    for peak in mz:
+        landmark = np.uint64(nearby.first[np.uint32(min(peak * nearby.per_da, _TABLE_CELLS + 1))])
+        while True:  # nearly always once, and so without a branch that could be guessed wrongly
+            landmark_of[found], measured[found] = landmark, peak
+            inside = (nearby.low[landmark] <= peak) & (peak <= nearby.high[landmark])
+            found = min(found + np.uint64(inside), room)
+            landmark += np.uint64(1)
+            if nearby.low[landmark] > peak:
+                break
+    return int(found)
 
 
 @kernel
 def _fit(
     spectra: Spectra,
     landmarks: Landmarks,
+    nearby: _Nearby,
     errors: Out[F64x2],
     matches: Out[I32],
     start: int,
     stop: int,
 ) -> None:
-    reach = FARTHEST_PPM * 1e-6 + 2 * landmarks.step
-    votes = np.zeros(2 * int(reach / landmarks.step) + 7, np.int32)
-    offsets = np.empty(_MOST_CANDIDATES * len(landmarks.mz))
-    landmark_of = np.empty(len(offsets), np.int64)
+    votes = np.zeros(2 * int(landmarks.reach / landmarks.step) + 7, np.int32)
+    room = _MOST_CANDIDATES * len(landmarks.mz)
+    landmark_of, measured, offsets = np.empty(room, np.int64), np.empty(room), np.empty(room)
+    place, scatter, rough = np.empty(room), np.empty(room), np.empty(room)
     moments, targets, system, error = np.empty(5), np.empty(3), np.empty((3, 4)), np.empty(3)
-    weights = 1 / landmarks.scatter**2
     for pixel in range(start, stop):
         mz = spectra.mz[spectra.offsets[pixel] : spectra.offsets[pixel + 1]]
-        found = _candidates(mz, landmarks.mz, reach, landmark_of, offsets)
+        found = _candidates(mz, nearby, landmark_of, measured)
+        for at in range(found):
+            landmark = np.uint64(landmark_of[at])
+            place[at] = landmarks.mz[landmark]
+            scatter[at], rough[at] = landmarks.scatter[landmark], landmarks.rough[landmark]
+        for at in range(found):
+            offsets[at] = measured[at] / place[at] - 1
         offset = _voted_offset(offsets[:found], landmarks.step, landmarks.usual, votes)
         if np.isnan(offset):
             continue
-        error[0], error[1], error[2] = 0, offset / _PER_KILODALTON, 0
+        a, b, c = 0.0, offset / _PER_KILODALTON, 0.0
         for refit in range(_REFITS):
             looseness = (1 - refit / (_REFITS - 1)) ** 2
-            m0 = m1 = m2 = m3 = m4 = y0 = y1 = y2 = 0.0
-            count = 0
+            m0 = m1 = m2 = m3 = m4 = y0 = y1 = y2 = count = 0.0
             for at in range(found):
-                landmark = landmark_of[at]
-                centre, scatter = landmarks.mz[landmark], landmarks.scatter[landmark]
-                t, gap = centre * _PER_KILODALTON, offsets[at] * centre
-                tolerance = 3 * (scatter + looseness * (landmarks.rough[landmark] - scatter))
-                agrees = abs(gap - (error[0] + t * (error[1] + t * error[2]))) <= tolerance
-                w = weights[landmark] * agrees
+                t, gap = place[at] * _PER_KILODALTON, measured[at] - place[at]
+                tolerance = 3 * (scatter[at] + looseness * (rough[at] - scatter[at]))
+                agrees = 1.0 if abs(gap - (a + t * (b + t * c))) <= tolerance else 0.0
+                w = agrees / scatter[at] ** 2
                 m0, m1, m2 = m0 + w, m1 + w * t, m2 + w * t**2
                 m3, m4 = m3 + w * t**3, m4 + w * t**4
                 y0, y1, y2 = y0 + w * gap, y1 + w * gap * t, y2 + w * gap * t**2
@@ -239,6 +279,6 @@ def _fit(
             moments[0], moments[1], moments[2], moments[3], moments[4] = m0, m1, m2, m3, m4
             targets[0], targets[1], targets[2] = y0, y1, y2
             _solve(landmarks.prior, moments, targets, system, error)
+            a, b, c = error[0], error[1], error[2]
+            errors[pixel, 0], errors[pixel, 1], errors[pixel, 2] = a, b, c
             matches[pixel] = count
-            for term in range(3):
-                errors[pixel, term] = error[term]

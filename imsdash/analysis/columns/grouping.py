@@ -7,13 +7,13 @@ import numpy as np
 from imsdash import progress
 from imsdash.analysis.binning import Bins
 from imsdash.analysis.columns.errors import corrected
-from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, Histogram
+from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, CLOSE, Histogram
 from imsdash.analysis.columns.overlaps import parted
 from imsdash.analysis.columns.patches import with_patches
 from imsdash.analysis.columns.scatter import Scatter
 from imsdash.analysis.columns.sections import Recalibration
 from imsdash.analysis.columns.twins import with_twins_joined
-from imsdash.analysis.columns.valleys import CLOSE, find_groups
+from imsdash.analysis.columns.valleys import find_groups
 from imsdash.arrays import F64, I32
 from imsdash.compute import threads
 from imsdash.compute.jit import F64x2, kernel

@@ -13,9 +13,14 @@ from imsdash.lazy import cached_property
 from imsdash.section import Spectra
 
 CELLS_PER_DEVIATION = 2
+CORE = 3
+"""A group is tested on the cells up to this far from its mode, which hold 92% of a molecule."""
+CLOSE = 4 * CELLS_PER_DEVIATION
+"""Modes that lie closer than this are one group. It is also a group's least reach."""
 MARGIN = 64
 """Cells at either end that stay empty, so that loops need not look where they are."""
 _KNOTS = 2048
+_TWO_PIECES = 600_000
 _SLACK = 0.002  # of m/z, for peaks that recalibration moves past the ends
 
 
@@ -39,11 +44,15 @@ class Histogram:
         steps = np.diff(roots**2) / scatter.da(roots[1:] ** 2) * CELLS_PER_DEVIATION
         knots = MARGIN + np.r_[0, np.cumsum(steps)]
         size, cell = int(knots[-1]) + MARGIN + 1, np.empty(len(spectra.mz), np.int32)
-        parts = threads.in_pieces(
-            lambda start, stop: _count(spectra, errors, roots, knots, size, cell, start, stop),
-            spectra.size,
-            len(cell) if len(cell) > 8 * size else 0,  # each piece has counts of its own
-        )
+
+        def count(start: int, stop: int) -> I32:
+            counts = np.zeros(size, np.int32)  # numpy leaves the long empty stretches untouched
+            _count(spectra, errors, roots, knots, counts, cell, start, stop)
+            return counts
+
+        # Pieces pay off only while the peaks outweigh the counts that each piece allocates.
+        work = len(cell) if len(cell) > 16 * size else min(len(cell), _TWO_PIECES)
+        parts = threads.in_pieces(count, spectra.size, work if len(cell) > size else 0)
         for part in parts[1:]:
             parts[0] += part
         return cls(spectra.offsets, cell, parts[0], roots, knots)
@@ -58,14 +67,9 @@ class Histogram:
         """The cells that hold a peak."""
         return np.flatnonzero(self.counts > 0)
 
-    @cached_property
-    def _running_total(self) -> I64:
-        return np.asarray(np.r_[0, np.cumsum(self.counts[self.occupied], dtype=np.int64)])
-
-    def between(self, starts: Array, stops: Array) -> I64:
+    def between(self, starts: I64, stops: I64) -> I64:
         """Return the number of peaks in each run of cells."""
-        before, through = (np.searchsorted(self.occupied, ends) for ends in (starts, stops))
-        return np.asarray(self._running_total[through] - self._running_total[before])
+        return _between(self.counts, starts, stops)
 
     def mz_at(self, edges: Array) -> F64:
         """Return the m/z at which some cells begin."""
@@ -78,12 +82,11 @@ def _count(
     errors: F64x2,
     roots: F64,
     knots: F64,
-    size: int,
+    counts: Out[I32],
     cell: Out[I32],
     start: int,
     stop: int,
-) -> I32:
-    counts = np.zeros(size, np.int32)
+) -> None:
     origin, per_root, last = roots[0], 1 / (roots[1] - roots[0]), len(roots) - 1.000001
     for pixel in range(start, stop):
         for at in range(np.uint64(spectra.offsets[pixel]), np.uint64(spectra.offsets[pixel + 1])):
@@ -93,4 +96,12 @@ def _count(
             below, above = knots[knot], knots[knot + np.uint32(1)]
             cell[at] = found = np.uint32(below + (place - knot) * (above - below))
             counts[found] += 1
-    return counts
+
+
+@kernel
+def _between(counts: I32, starts: I64, stops: I64) -> I64:
+    totals = np.zeros(len(starts), np.int64)
+    for run in range(len(starts)):
+        for cell in range(np.uint64(starts[run]), np.uint64(stops[run])):
+            totals[run] += counts[cell]
+    return totals

@@ -1,16 +1,17 @@
 """Part groups that hold two molecules, which show by occurring together in one pixel."""
 
 import numpy as np
-from scipy import special
 
+from imsdash.analysis.columns.chance import noise_at
+from imsdash.analysis.columns.errors import log_chance
 from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, Histogram
-from imsdash.analysis.columns.valleys import BLOCK, Groups
+from imsdash.analysis.columns.valleys import Groups
 from imsdash.arrays import F64, I32, I64
 from imsdash.compute import threads
-from imsdash.compute.jit import kernel
+from imsdash.compute.jit import Out, kernel
 
-_MOST_ROUNDS = 3
-_CHANCE = 1e-4
+_MOST_ROUNDS = 16  # each can halve a long run of molecules
+_LOG_CHANCE = -10.0
 _NOISE_MARGIN = 1.5  # some pixels have more noise than others
 _OFTEN, _SOMETIMES = 0.25, 0.02  # shares of the rarer side's peaks
 _DIP = 0.7
@@ -21,81 +22,95 @@ _LEAST_BREADTH = 2.7 * CELLS_PER_DEVIATION
 
 def parted(histogram: Histogram, groups: Groups, noise: F64) -> Groups:
     """Cut each group in which pixels have two peaks, if its two molecules can be told apart."""
-    suspect = np.ones(len(groups.starts), bool)
+    cells, offsets, cell = len(histogram.counts), histogram.offsets, histogram.cell
+    owners = groups.owners(cells)
+    parts = threads.in_pieces(
+        lambda start, stop: _pairs(offsets, cell, owners, start, stop), len(offsets) - 1, len(cell)
+    )
+    lower, upper = (np.concatenate(ends) for ends in zip(*parts, strict=True))
     for _ in range(_MOST_ROUNDS):
-        chosen = Groups(groups.starts[suspect], groups.stops[suspect])
-        noise_per_pixel = noise[chosen.starts // BLOCK] / histogram.pixels
-        crossing, pairs = _pairs(histogram, chosen)
-        peaks = histogram.between(*chosen)
-        by_chance = noise_per_pixel * peaks * (chosen.stops - chosen.starts) / 2
-        cuts = []
-        for group in np.flatnonzero(pairs > by_chance):
-            cells = slice(chosen.starts[group], chosen.stops[group])
-            cut = _cut(histogram.counts[cells], crossing[cells], noise_per_pixel[group])
-            if cut is not None:
-                cuts.append(cells.start + cut)
-        if not cuts:
+        steps = np.zeros(cells, np.int32)
+        _mark_pairs(lower, upper, owners, steps)
+        levels = noise_at(histogram.counts, (groups.starts + groups.stops) // 2, noise)
+        cuts = _cuts(histogram.counts, steps, *groups, levels / histogram.pixels)
+        if not len(cuts):
             break
         groups = Groups(np.sort(np.r_[groups.starts, cuts]), np.sort(np.r_[groups.stops, cuts]))
-        suspect = np.isin(groups.starts, cuts) | np.isin(groups.stops, cuts)
+        owners = groups.owners(cells)
     return groups
 
 
-def _pairs(histogram: Histogram, groups: Groups) -> tuple[I32, I64]:
-    """Find the pairs of peaks that share a pixel and a group.
-
-    Returns how many pairs have one peak on either side of each cell's upper edge, and the number
-    of pairs in each group.
-    """
-    owners, cell = groups.owners(len(histogram.counts)), histogram.cell
-    widest = int((groups.stops - groups.starts).max(initial=0))
-    parts = threads.in_pieces(
-        lambda start, stop: _find_pairs(histogram.offsets, cell, owners, widest, start, stop),
-        len(histogram.offsets) - 1,
-        len(cell),
-    )
-    upper = np.concatenate(parts)
-    pairs = np.bincount(owners[cell[upper]], minlength=len(groups.starts) + 1)[1:]
-    return _crossing(cell, upper, len(owners)), pairs
-
-
-def _cut(counts: I32, crossing: I32, noise_per_pixel: float) -> int | None:
-    """Return the cell of a group at which its second molecule begins, if it has one."""
-    below = np.cumsum(counts)
-    above, cells_below = below[-1] - below, np.arange(1, len(counts) + 1)
-    by_chance = noise_per_pixel * (below * (len(counts) - cells_below) + above * cells_below)
-    excess = crossing - by_chance
-    if excess.max() <= 0:
-        return None
-    density = np.convolve(counts, (1, 3, 3, 1))[2 : len(counts) + 2]  # at the upper edges
-    near_best = np.flatnonzero(excess >= 0.8 * excess.max())
-    lowest = near_best[density[near_best] == density[near_best].min()]
-    edge = int(lowest[len(lowest) // 2])
-    if special.pdtrc(crossing[edge] - 1, _NOISE_MARGIN * by_chance[edge]) > _CHANCE:
-        return None
-    share = excess[edge] / min(below[edge], above[edge])
-    broad = excess.clip(0).sum() >= _LEAST_BREADTH * excess.max()
-    dips = density[edge] < _DIP * min(density[: edge + 1].max(), density[edge:].max())
-    return edge + 1 if (share >= _OFTEN and broad) or (share >= _SOMETIMES and dips) else None
-
-
 @kernel
-def _find_pairs(offsets: I64, cell: I32, owners: I32, widest: int, start: int, stop: int) -> I64:
-    """Return the peaks that are in the same group as the peak before them in their pixel."""
-    found, count = np.empty(offsets[stop] - offsets[start], np.int64), 0
+def _pairs(offsets: I64, cell: I32, owners: I32, start: int, stop: int) -> tuple[I32, I32]:
+    """Return the cells of the peaks that follow each other in one pixel and share a group."""
+    room = offsets[stop] - offsets[start] + 1
+    lower, upper, count = np.empty(room, np.int32), np.empty(room, np.int32), np.uint64(0)
     for pixel in range(start, stop):
-        for at in range(offsets[pixel] + 1, offsets[pixel + 1]):
-            lower, upper = cell[at - 1], cell[at]
-            if upper - lower < widest and owners[upper] and owners[upper] == owners[lower]:
-                found[count] = at
-                count += 1
-    return found[:count].copy()
+        last_place = last_group = np.int32(0)
+        for place in cell[offsets[pixel] : offsets[pixel + 1]]:
+            group = owners[np.uint32(place)]
+            lower[count], upper[count] = last_place, place
+            count += np.uint64((group == last_group) & (group > 0))
+            last_place, last_group = place, group
+    return lower[:count].copy(), upper[:count].copy()
 
 
 @kernel
-def _crossing(cell: I32, upper: I64, cells: int) -> I32:
-    crossing = np.zeros(cells, np.int32)
-    for at in upper:
-        for passed in range(cell[at - 1], cell[at]):
-            crossing[passed] += 1
-    return crossing
+def _mark_pairs(lower: I32, upper: I32, owners: I32, steps: Out[I32]) -> None:
+    """Write steps whose running sum is the number of pairs across each cell's upper edge."""
+    for pair in range(len(lower)):
+        first, second = np.uint32(lower[pair]), np.uint32(upper[pair])
+        same_group = owners[first] == owners[second]
+        steps[first] += same_group
+        steps[second] -= same_group
+
+
+@kernel
+def _cut(counts: I32, steps: I32, noise_per_pixel: float) -> int:
+    """Return the cell of a group at which its second molecule begins, or 0 if it has none."""
+    size, total = len(counts), 0
+    for count in counts:
+        total += count
+    # Each of these has a value for each cell's upper edge.
+    excess, density, rarer = np.empty(size), np.zeros(size), np.empty(size)
+    significant = np.zeros(size, np.bool_)
+    below = crossing = 0
+    most = breadth = 0.0
+    for edge in range(size):
+        below, crossing = below + counts[edge], crossing + steps[edge]
+        by_chance = noise_per_pixel * (below * (size - edge - 1) + (total - below) * (edge + 1))
+        excess[edge], rarer[edge] = crossing - by_chance, min(below, total - below)
+        most, breadth = max(most, excess[edge]), breadth + max(excess[edge], 0.0)
+        expected = _NOISE_MARGIN * by_chance + 1e-300
+        significant[edge] = crossing > expected and log_chance(crossing, expected) < _LOG_CHANCE
+        for near in range(max(edge - 1, 0), min(edge + 3, size)):
+            density[edge] += counts[near] * (3 if edge <= near <= edge + 1 else 1)
+    if most <= 0:
+        return 0
+
+    # Cut where the density is lowest, among the edges that part nearly the most pairs.
+    lowest, first, last = np.inf, 0, 0
+    for edge in range(size):
+        if excess[edge] >= 0.8 * most and density[edge] <= lowest:
+            lowest, first, last = density[edge], first if density[edge] == lowest else edge, edge
+    edge = (first + last) // 2
+    top_below = top_above = 0.0
+    for other in range(size):
+        if other <= edge:
+            top_below = max(top_below, density[other])
+        if other >= edge:
+            top_above = max(top_above, density[other])
+    broad = excess[edge] >= _OFTEN * rarer[edge] and breadth >= _LEAST_BREADTH * most
+    dips = excess[edge] >= _SOMETIMES * rarer[edge] and lowest < _DIP * min(top_below, top_above)
+    return edge + 1 if significant[edge] and (broad or dips) else 0
+
+
+@kernel
+def _cuts(counts: I32, steps: I32, starts: I64, stops: I64, noise_per_pixel: F64) -> I64:
+    cuts, found = np.empty(len(starts), np.int64), 0
+    for group in range(len(starts)):
+        start, stop = starts[group], stops[group]
+        cut = _cut(counts[start:stop], steps[start:stop], noise_per_pixel[group])
+        cuts[found] = start + cut
+        found += cut > 0
+    return cuts[:found]

@@ -22,10 +22,10 @@ from imsdash.analysis.columns.valleys import find_groups
 from imsdash.arrays import F64, I64
 from imsdash.section import Spectra
 
-_MOST_SAMPLED, _FEWEST_SAMPLED, _SAMPLED_PEAKS = 400, 60, 400_000
+_MOST_SAMPLED, _FEWEST_SAMPLED, _SAMPLED_PEAKS = 400, 40, 200_000
 _RUN = 5  # samples' worth of adjacent pixels, in which a coarse m/z axis is looked for
 _SEEDS, _SEED_PEAKS, _SEED_PASSES = 3, 300, 3
-_ROUNDS = 3
+_ROUNDS = 2
 _LANDMARKS_AT_ONCE, _MOST_COMMON = 200, 1000
 _MATCHES_FOR_A_CURVE = 12
 _TILT_PPM = 30  # how much an error may at first be thought to change along the m/z axis

@@ -17,7 +17,7 @@ DEVIATIONS_PER_STEP = 2.5
 _KNOTS = np.geomspace(1, 1e6, 61)
 _BEYOND = 2  # the factor in m/z over which a fitted power is carried past its points
 _MOST_BANDS, _LEAST_IN_BAND = 6, 100
-_PROBES, _REACHES = 6000, 32
+_PROBES, _REACHES = 3000, 32
 _SPAN = 8  # deviations, within which nearly all pairs of one molecule lie
 _FARTHEST_PPM, _FARTHEST_DA, _PROTEIN_MZ = 2000.0, 0.45, 5000
 
@@ -95,7 +95,7 @@ def measure_scatter(sample: Spectra) -> Scatter:
         sure = same_molecule - 2 * np.sqrt(own)
         if sure.max() > 0:
             places.append(middle)
-            levels.append(_deviation(reaches, same_molecule, sure.max()))
+            levels.append(_deviation(reaches, same_molecule, same_molecule[sure.argmax()]))
     return Scatter.through(np.array(places), np.array(levels)) if places else Scatter.constant()
 
 
@@ -134,11 +134,11 @@ def _neighbours(positions: F64, probes: I64, reaches: F64) -> F64:
 def from_rounding(mz: F64) -> Scatter:
     """Return the least scatter of values that a file has rounded, and so makes jump by a step.
 
-    Values with under two decimals may be names rather than measurements, and set no limit.
+    Whole numbers name a mass rather than measure it, and set no limit.
     """
     for decimals in range(5):
         rounded = np.round(mz, decimals)
         if ((mz == rounded) | (mz == rounded.astype(np.float32))).all():
-            step = 10.0**-decimals if decimals >= 2 else 0.0
+            step = 10.0**-decimals if decimals else 0.0
             return Scatter(np.maximum(step / DEVIATIONS_PER_STEP / _KNOTS * 1e6, LEAST_PPM))
     return Scatter.constant()

@@ -5,6 +5,8 @@ to one side. The two groups then never share a pixel, yet alternate between neig
 Two molecules of different tissues do not share a pixel either, but each keeps to its own area.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from imsdash.analysis.columns.errors import no_errors
@@ -18,10 +20,11 @@ from imsdash.section import Spectra
 
 _CLOSE_DA, _CLOSE_PPM = 0.11, 200
 _LEAST_SWAPS = 16
-_ALTERNATING = 0.8  # swaps for each peak of the rarer group; a patch three pixels wide has fewer
+_ALTERNATING = 1.3  # swaps for each repeat: 2 or more by chance, 1 for a patch three pixels wide
 _TOGETHER = 0.02  # pixels that have both, for each swap; independent molecules give a half
 _MOST_ROUNDS = 3
 _LEAST_TWINS = 3
+_GLANCE = 200
 
 
 def with_twins_joined(histogram: Histogram, groups: Groups, order: I64) -> Groups:
@@ -56,43 +59,58 @@ def _is_twin_of_next(histogram: Histogram, groups: Groups, order: I64) -> Mask:
     close = low - high <= np.maximum(_CLOSE_DA, _CLOSE_PPM * 1e-6 * low)
     if not close.any():
         return close
-    together, swaps = _with_next_group(histogram, groups, order)
-    peaks = histogram.between(*groups)
-    alternating = swaps >= np.maximum(
-        _LEAST_SWAPS, _ALTERNATING * np.minimum(peaks[:-1], peaks[1:])
-    )
-    return np.asarray(close & alternating & (together <= _TOGETHER * swaps))
+    # Pairs that often share a pixel show that within a few hundred pixels, which spares the rest.
+    glance = np.ascontiguousarray(order[:: len(order) // _GLANCE + 1])
+    seen = _tally(histogram, groups, close, glance)
+    close &= seen.together <= 2 + _TOGETHER * seen.swaps
+    seen = _tally(histogram, groups, close, order)
+    alternating = seen.swaps >= np.maximum(_LEAST_SWAPS, _ALTERNATING * seen.repeats)
+    return np.asarray(close & alternating & (seen.together <= _TOGETHER * seen.swaps))
 
 
-def _with_next_group(histogram: Histogram, groups: Groups, order: I64) -> tuple[I64, I64]:
-    """Count for each group and the next the pixels that have both, and the swaps between pixels."""
-    owners, count = groups.owners(len(histogram.counts)), len(groups.starts)
+class _Tally(NamedTuple):
+    """Counts for each group and the next."""
+
+    together: I64
+    """Pixels that have both."""
+    swaps: I64
+    """Pixels that have one, after a pixel that has the other."""
+    repeats: I64
+    """Pixels that have one after a pixel that has the same, for whichever has fewer."""
+
+
+def _tally(histogram: Histogram, groups: Groups, wanted: Mask, order: I64) -> _Tally:
+    involved = np.r_[wanted, False] | np.r_[False, wanted]
+    only_those = Groups(groups.starts, np.where(involved, groups.stops, groups.starts))
+    owners, count = only_those.owners(len(histogram.counts)), len(groups.starts)
     offsets, cell = histogram.offsets, histogram.cell
     parts = threads.in_pieces(
         lambda start, stop: _count(offsets, cell, owners, count, order, start, stop),
         len(order),
-        len(cell),
+        len(cell) * len(order) // histogram.pixels,
     )
-    together, swaps = np.sum(parts, axis=0)[:, 1:count]
-    return together, swaps
+    together, swaps, repeats = np.sum(parts, axis=0)[:, 1 : count + 1]
+    return _Tally(together[:-1], swaps[:-1], np.minimum(repeats[:-1], repeats[1:]))
 
 
 @kernel
 def _count(
     offsets: I64, cell: I32, owners: I32, count: int, order: I64, start: int, stop: int
-) -> tuple[I64, I64]:
+) -> tuple[I64, I64, I64]:
     together, swaps = np.zeros(count + 2, np.int64), np.zeros(count + 2, np.int64)
+    repeats = np.zeros(count + 2, np.int64)
     # The last step at which each group was seen, kept apart for even and odd steps.
     seen = np.full((2, count + 2), -2, np.int32)
     for step in range(max(start - 1, 0), stop):
         here, before, counted = seen[step % 2], seen[1 - step % 2], step >= start
         pixel = order[step]
         for place in cell[offsets[pixel] : offsets[pixel + 1]]:
-            group = owners[np.uint32(place)]
-            if group:
-                own, lower, upper = np.uint32(group), np.uint32(group - 1), np.uint32(group + 1)
+            own = np.uint32(owners[np.uint32(place)])
+            if own:
+                lower, upper = own - np.uint32(1), own + np.uint32(1)
                 together[lower] += counted & (here[lower] == step)
                 swaps[lower] += counted & (before[lower] == step - 1)
                 swaps[own] += counted & (before[upper] == step - 1)
+                repeats[own] += counted & (before[own] == step - 1)
                 here[own] = step
-    return together, swaps
+    return together, swaps, repeats

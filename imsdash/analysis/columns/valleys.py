@@ -3,25 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
-from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, Histogram
-from imsdash.arrays import F64, I32, I64, Array
-from imsdash.compute.jit import inline, kernel
+from imsdash.analysis.columns.chance import above_noise, no_noise, noise_at
+from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, CLOSE, Histogram
+from imsdash.arrays import F64, I32, I64
+from imsdash.compute.jit import Out, inline, kernel
 
-CORE = 3
-"""A group is tested on the cells up to this far from its mode, which hold 92% of a molecule."""
-CLOSE = 4 * CELLS_PER_DEVIATION
-"""Modes that lie closer than this are one group. It is also a group's least reach."""
-BLOCK = 512
-"""The number of cells that share one level of noise."""
 _FEWEST_PIXELS = 20  # below this, chance cannot be told from a rare molecule
 
 _TAIL = 10 * CELLS_PER_DEVIATION  # how far a molecule's stragglers may lie
 _FAINT = 0.1  # how dense they may be, against the molecule's mode
 _STRAY_SHARE = 0.005  # of pixels, that may get a noise peak for the sake of those stragglers
-_FALSE_SHARE = 0.01
-_NOISE_ROUNDS = 4
 _SMOOTHED_VARIANCE = 70 / 256  # of `density`, for each peak in a cell
 
 
@@ -33,62 +25,22 @@ class Groups(NamedTuple):
 
     def owners(self, cells: int) -> I32:
         """Return each cell's group, counted from 1; 0 for a cell in none."""
-        return _owners(self.starts, self.stops, cells)
+        owners = np.zeros(cells, np.int32)
+        _paint(self.starts, self.stops, owners)
+        return owners
 
 
 def find_groups(histogram: Histogram, *, keep_all: bool = False) -> tuple[Groups, F64]:
     """Return the groups, and the number of noise peaks in a cell for each block of cells."""
     modes = _modes(histogram.counts, histogram.occupied)
-    noise = np.zeros(len(histogram.counts) // BLOCK + 1)
+    noise = no_noise(histogram)
     if not keep_all and histogram.pixels >= _FEWEST_PIXELS:
-        modes, noise = _above_noise(histogram, modes)
+        modes, noise = above_noise(histogram, modes)
+    levels = noise_at(histogram.counts, modes, noise)
     with np.errstate(divide="ignore"):
-        harmless = _STRAY_SHARE * histogram.pixels / (2 * noise)
+        harmless = _STRAY_SHARE * histogram.pixels / (2 * levels)
     reach = np.clip(harmless, CLOSE, _TAIL).astype(np.int64)
-    return Groups(*_joined(histogram.counts, modes, noise, reach)), noise
-
-
-def _above_noise(histogram: Histogram, modes: I64) -> tuple[I64, F64]:
-    """Keep the modes that stand out. The noise is measured on the rest, and so falls each round."""
-    peaks = histogram.between(modes - CORE, modes + CORE + 1)
-    modes, peaks = modes[peaks > 1], peaks[peaks > 1]
-    tests = len(histogram.counts) / (CORE + 1)
-    kept = modes[:0]
-    for _ in range(_NOISE_ROUNDS):
-        noise = _noise_beside(histogram, kept)
-        expected = (2 * CORE + 1) * noise[modes // BLOCK]
-        high = peaks > expected + 2 * np.sqrt(expected)
-        chances = special.pdtrc(peaks[high] - 1, expected[high])
-        before, kept = len(kept), modes[high][chances <= _bar(chances, tests)]
-        if len(kept) == before:
-            break
-    return kept, noise
-
-
-def _bar(chances: F64, tests: float) -> float:
-    """Return the p-value that bounds the share of false groups (Benjamini and Hochberg 1995)."""
-    ordered = np.sort(chances)
-    passing = ordered <= _FALSE_SHARE * np.arange(1, len(ordered) + 1) / tests
-    return float(ordered[passing].max(initial=-1))
-
-
-def _noise_beside(histogram: Histogram, modes: I64) -> F64:
-    """Return each block's mean count in the cells that are not near a mode."""
-    edges = np.arange(0, len(histogram.counts) + BLOCK + 1, BLOCK)
-    stops = modes + CLOSE
-    starts = np.maximum(modes - CLOSE, np.r_[0, stops[:-1]])
-    cuts = np.sort(np.r_[edges, starts, stops])
-    taken = np.searchsorted(starts, cuts[:-1], "right") > np.searchsorted(stops, cuts[:-1], "right")
-    starts, stops = cuts[:-1][~taken], cuts[1:][~taken]
-
-    def around(values: Array) -> F64:
-        by_block = np.bincount(starts // BLOCK, values, len(edges) - 1)
-        return np.asarray(np.convolve(by_block, np.ones(3))[1:-1])
-
-    peaks, cells = around(histogram.between(starts, stops)), around(stops - starts)
-    # A block with few free cells or no stray peak leans on the level of the whole axis.
-    overall = (peaks.sum() + 1) / cells.sum()
-    return np.asarray((peaks + overall * BLOCK / 8) / (cells + BLOCK / 8))
+    return Groups(*_joined(histogram.counts, modes, levels, reach)), noise
 
 
 @inline
@@ -138,16 +90,16 @@ def _joined(counts: I32, modes: I64, noise: F64, reach: I64) -> tuple[I64, I64]:
     """Join the modes that are close or have no real valley between them, and find their edges."""
     starts, stops = np.empty(len(modes), np.int64), np.empty(len(modes), np.int64)
     found, previous, top = 0, 0, 0.0
-    for mode in modes:
-        height, block = density(counts, mode), mode // BLOCK
-        start = _edge(counts, mode, -1, reach[block], noise[block])
-        stop = _edge(counts, mode, 1, reach[block], noise[block]) + 1
+    for at, mode in enumerate(modes):
+        height = density(counts, mode)
+        start = _edge(counts, mode, -1, reach[at], noise[at])
+        stop = _edge(counts, mode, 1, reach[at], noise[at]) + 1
         if found and start < stops[found - 1]:
             valley = _valley(counts, previous, mode)
             floor, lower = density(counts, valley), min(top, height)
             real = lower - floor > 3 * np.sqrt(_SMOOTHED_VARIANCE * (lower + floor))
             stragglers = lower < _FAINT * max(top, height) and mode - previous <= _TAIL
-            bare = floor <= 2 * noise[block] and not stragglers
+            bare = floor <= 2 * noise[at] and not stragglers
             if mode - previous < CLOSE or not (real or bare):
                 stops[found - 1] = max(stops[found - 1], stop)
                 if real or height > top or mode - previous < CLOSE:
@@ -161,8 +113,6 @@ def _joined(counts: I32, modes: I64, noise: F64, reach: I64) -> tuple[I64, I64]:
 
 
 @kernel
-def _owners(starts: I64, stops: I64, cells: int) -> I32:
-    owners = np.zeros(cells, np.int32)
+def _paint(starts: I64, stops: I64, owners: Out[I32]) -> None:
     for group in range(len(starts)):
         owners[starts[group] : stops[group]] = group + 1
-    return owners
