@@ -75,17 +75,6 @@ def outside(spectra: Spectra, errors: F64, ranges: list[tuple[float, float]]) ->
     return _columns_of(spectra, errors, Bins(low, high, low, "Da"))[0] < 0
 
 
-def total_within(spectra: Spectra, errors: F64, low: float, high: float) -> F64:
-    """Add up each pixel's peaks from ``low`` to ``high``, both included, once recalibrated."""
-    totals = np.zeros(spectra.size)
-    threads.in_pieces(
-        lambda start, stop: _total_within(spectra, errors, low, high, totals, start, stop),
-        spectra.size,
-        20 * spectra.size,
-    )
-    return totals
-
-
 def pixels_by_column(rows: Rows) -> I64:
     """Return how many rows have a peak in each column."""
     parts = threads.in_pieces(
@@ -209,27 +198,6 @@ def _add_up(
                 data[size], indices[size] = spectra.intensity[at], column
                 size += np.uint64(column >= 0)
             previous = column
-
-
-@kernel
-def _total_within(
-    spectra: Spectra,
-    errors: F64x2,
-    low: float,
-    high: float,
-    totals: Out[F64],
-    start: int,
-    stop: int,
-) -> None:
-    for pixel in range(start, stop):
-        at, end = spectra.offsets[pixel], spectra.offsets[pixel + 1]
-        at += np.searchsorted(spectra.mz[at:end], low * 0.99)  # no error is as large as 1%
-        for peak in range(at, end):
-            mz = corrected(spectra.mz[peak], errors, pixel)
-            if mz > high:
-                break
-            if mz >= low:
-                totals[pixel] += spectra.intensity[peak]
 
 
 @kernel

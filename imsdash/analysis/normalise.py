@@ -32,9 +32,11 @@ def by_summary(spectra: Spectra, kind: str, reference: F64 | None = None) -> Fac
     return Factors(np.exp(logs - reference), reference)
 
 
-def calibrant_heights(spectra: Spectra, calibrants: tuple[float, ...]) -> F64:
+def calibrant_heights(
+    spectra: Spectra, calibrants: tuple[float, ...], errors: F64 | None = None
+) -> F64:
     """Return pixels by calibrants, with 0 where a calibrant is missing."""
-    found = peaks.calibrant_windows(spectra, calibrants)
+    found = peaks.calibrant_windows(spectra, calibrants, errors)
     return np.array([each.highest for each in found]).reshape(len(found), spectra.size).T
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from imsdash.analysis.columns.errors import error_da
 from imsdash.arrays import F32, F64
 from imsdash.compute import threads
 from imsdash.compute.jit import F64x2, Out, kernel
@@ -19,22 +20,35 @@ class Window(NamedTuple):
     total: F64
     highest: F64
     mz: F64
-    """Where the highest peak lies; NaN if there is none."""
+    """Where the highest peak was measured; NaN if there is none."""
 
 
-def window(spectra: Spectra, low: float, high: float) -> Window:
-    """Look at the peaks from ``low`` to ``high``, both included."""
+def window(spectra: Spectra, low: float, high: float, errors: F64 | None = None) -> Window:
+    """Look at the peaks from ``low`` to ``high``, both included, once any ``errors`` are off."""
     found = np.zeros((3, spectra.size))
+    shifts = np.zeros(spectra.size) if errors is None else error_da(errors, (low + high) / 2)
     threads.in_pieces(
-        lambda a, b: _window(spectra, low, high, found, a, b), spectra.size, 20 * spectra.size
+        lambda start, stop: _window(spectra, low, high, shifts, found, start, stop),
+        spectra.size,
+        20 * spectra.size,
     )
     return Window(found[0], found[1], np.where(found[1] > 0, found[2], np.nan))
 
 
-def calibrant_windows(spectra: Spectra, calibrants: tuple[float, ...]) -> list[Window]:
+def calibrant_windows(
+    spectra: Spectra, calibrants: tuple[float, ...], errors: F64 | None = None
+) -> list[Window]:
     """Look for each calibrant. A peak exactly at the tolerance is out, however it was rounded."""
     reach = CALIBRANT_TOLERANCE_DA - 1e-9
-    return [window(spectra, mz - reach, mz + reach) for mz in calibrants]
+    return [window(spectra, mz - reach, mz + reach, errors) for mz in calibrants]
+
+
+def errors_that_hide(errors: F64, calibrants: tuple[float, ...]) -> F64:
+    """Keep the mass errors that are large enough to carry a calibrant out of its window."""
+    large = np.zeros(len(errors), bool)
+    for mz in calibrants:
+        large |= np.abs(error_da(errors, mz)) > CALIBRANT_TOLERANCE_DA / 4
+    return errors * large[:, None]
 
 
 def summary(spectra: Spectra, kind: str) -> F64:
@@ -48,12 +62,12 @@ def summary(spectra: Spectra, kind: str) -> F64:
 
 @kernel
 def _window(
-    spectra: Spectra, low: float, high: float, found: Out[F64x2], start: int, stop: int
+    spectra: Spectra, low: float, high: float, shifts: F64, found: Out[F64x2], start: int, stop: int
 ) -> None:
     for pixel in range(start, stop):
         at, end = spectra.offsets[pixel], spectra.offsets[pixel + 1]
-        at += np.searchsorted(spectra.mz[at:end], low)
-        while at < end and spectra.mz[at] <= high:
+        at += np.searchsorted(spectra.mz[at:end], low + shifts[pixel])
+        while at < end and spectra.mz[at] <= high + shifts[pixel]:
             found[0, pixel] += spectra.intensity[at]
             if spectra.intensity[at] > found[1, pixel]:
                 found[1, pixel], found[2, pixel] = spectra.intensity[at], spectra.mz[at]

@@ -6,6 +6,7 @@ from typing import TypedDict
 import numpy as np
 
 from imsdash.analysis import normalise, peaks
+from imsdash.analysis.columns.errors import recalibrated
 from imsdash.arrays import F64
 from imsdash.errors import ImsdashError
 from imsdash.recipe import NORMALISATIONS
@@ -91,12 +92,19 @@ def held_out_heights(
     return versions
 
 
-def quality(spectra: Spectra, calibrants: tuple[float, ...], positions: F64) -> Report:
-    """Judge every normalisation by the calibrants. ``positions`` is pixels by 2."""
+def quality(
+    measured: Spectra, errors: F64, calibrants: tuple[float, ...], positions: F64
+) -> Report:
+    """Judge every normalisation by the calibrants, which are sought where ``errors`` put them.
+
+    ``positions`` is pixels by 2.
+    """
+    spectra = recalibrated(measured, errors)
+    windows = peaks.calibrant_windows(measured, calibrants, errors)
     heights = normalise.calibrant_heights(spectra, calibrants)
     rows = [
-        _calibrant(spectra, calibrants, mz, drift)
-        for mz, drift in zip(calibrants, _drifts(heights, positions), strict=True)
+        _calibrant(spectra, calibrants, mz, window, drift)
+        for mz, window, drift in zip(calibrants, windows, _drifts(heights, positions), strict=True)
     ]
     mean_cv = _mean_cvs([row for row in rows if row["counted"]])
     pic_problem = _pic_problem(heights, mean_cv)
@@ -114,9 +122,12 @@ def quality(spectra: Spectra, calibrants: tuple[float, ...], positions: F64) -> 
 
 
 def _calibrant(
-    spectra: Spectra, calibrants: tuple[float, ...], mz: float, drift: float | None
+    spectra: Spectra,
+    calibrants: tuple[float, ...],
+    mz: float,
+    window: peaks.Window,
+    drift: float | None,
 ) -> Calibrant:
-    window = peaks.calibrant_windows(spectra, (mz,))[0]
     found = window.highest > 0
     row: Calibrant = {
         "mz": mz,
@@ -138,7 +149,7 @@ def _calibrant(
     if "pic" in versions:
         versions["log-pic"] = np.log1p(versions["pic"])
     for name, heights in versions.items():
-        mean, deviation = float(heights[found].mean()), float(heights[found].std(ddof=1))
+        mean, deviation = float(np.nanmean(heights)), float(np.nanstd(heights, ddof=1))
         row["mean"][name], row["sd"][name], row["cv"][name] = mean, deviation, deviation / mean
     errors = (window.mz[found] / mz - 1) * 1e6
     row["mass_error_ppm"] = float(np.median(errors))

@@ -18,6 +18,7 @@ from imsdash.analysis.columns.wording import describe_columns
 from imsdash.analysis.methods.bisecting import split
 from imsdash.analysis.normalise import Factors
 from imsdash.analysis.pca import QUICK_STEPS, Components, principal_components
+from imsdash.analysis.peaks import errors_that_hide, window
 from imsdash.analysis.rows import Rows
 from imsdash.analysis.smoothing import Neighbourhoods
 from imsdash.analysis.space import Space, clearness, metric_rows
@@ -205,7 +206,7 @@ class Analysis:
 
     def window(self, low: float, high: float) -> F64:
         """Return each pixel's total height in a range of recalibrated m/z, noise included."""
-        return matrix.total_within(self.section.spectra, self.mass_errors(), low, high)
+        return window(self.section.spectra, low, high, self.mass_errors()).total
 
     def left_out_ranges(self) -> list[tuple[float, float]]:
         """Return the m/z range of each value that the recipe leaves out."""
@@ -264,13 +265,17 @@ class Analysis:
         """Turn one value for each peak list into one for each row of the matrix."""
         return np.asarray(values[np.searchsorted(self.peaks().pixels, self.pixels())])
 
+    def calibrant_errors(self) -> F64:
+        """Return the mass errors that the search for calibrants has to follow."""
+        return errors_that_hide(self.mass_errors(), self.recipe.calibrants)
+
     def calibrant_heights(self) -> F64:
         """Return peak lists by calibrants. These count even if left out of the matrix."""
 
         def compute() -> F64:
-            return normalise.calibrant_heights(self.section.spectra, self.recipe.calibrants)[
-                self.peaks().pixels
-            ]
+            spectra, calibrants = self.section.spectra, self.recipe.calibrants
+            heights = normalise.calibrant_heights(spectra, calibrants, self.calibrant_errors())
+            return heights[self.peaks().pixels]
 
         return self.held(Stage.PEAKS, compute, self.recipe.calibrants)
 

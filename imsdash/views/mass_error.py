@@ -29,7 +29,9 @@ def mass_error(view: View) -> Figure:
             "peaks correct a pixel and the other half measure it, so only speckle should be left."
         )
     if chart:
-        help_text.append("Each calibrant's curve should be narrow and centred on zero.")
+        help_text.append(
+            "Each calibrant's curve, named with its median, should be narrow and at zero."
+        )
     return Figure("Mass error", " ".join(help_text), parts, finding)
 
 
@@ -62,7 +64,9 @@ def _error_maps(analysis: Analysis) -> list[Map]:
 def _calibrant_errors(analysis: Analysis) -> Chart | None:
     """Return the distribution of each calibrant's distance from its true m/z, as measured."""
     calibrants, allowed = analysis.recipe.calibrants, analysis.allowed()
-    windows = peaks.calibrant_windows(analysis.section.spectra, calibrants)
+    windows = peaks.calibrant_windows(
+        analysis.section.spectra, calibrants, analysis.calibrant_errors()
+    )
     errors = {
         mz: (window.mz[found] / mz - 1) * 1e6
         for mz, window in zip(calibrants, windows, strict=True)
@@ -74,7 +78,7 @@ def _calibrant_errors(analysis: Analysis) -> Chart | None:
     edges = np.linspace(-reach, reach, 42)
     series = [
         Series(
-            f"m/z {mz}: median {np.median(error):+.1f} ppm",
+            f"{mz:.1f}: {np.median(error):+.0f} ppm",
             (edges[1:] + edges[:-1]) / 2,
             np.histogram(error, edges)[0],
             "curve",

@@ -3,9 +3,11 @@
 import numpy as np
 
 from imsdash.analysis import normalise, peaks, quality
+from imsdash.analysis.columns.errors import recalibrated
 from imsdash.arrays import F64
 from imsdash.pictures import usual_range
 from imsdash.recipe import NORMALISATIONS
+from imsdash.section import Spectra
 from imsdash.services.evidence import as_table
 from imsdash.services.evidence.calibrants import calibrant_report
 from imsdash.services.pipeline import Analysis
@@ -43,7 +45,7 @@ def signal(view: View) -> Figure:
     analysis, kind = _with_calibrants(view), _shown_normalisation(view)
     spectra = analysis.peaks().spectra
     if kind == "pic":
-        factors = normalise.pic(normalise.calibrant_heights(spectra, view.recipe.calibrants)).values
+        factors = normalise.pic(analysis.calibrant_heights()).values
     else:
         factors = normalise.by_summary(spectra, kind).values
     reach = max(np.abs(usual_range(np.log2(factors))).max(), 0.1)
@@ -141,14 +143,14 @@ def calibrant_table(view: View) -> Figure:
     )
 
 
-def _before_and_after(analysis: Analysis, mz: float, kind: str) -> tuple[Map, Map]:
+def _before_and_after(
+    analysis: Analysis, spectra: Spectra, mz: float, kind: str
+) -> tuple[Map, Map]:
     """Return a calibrant's two images, on scales that end at the same multiple of their means.
 
     On one absolute scale, an image would look more even just for being lower.
     """
-    versions = quality.held_out_heights(
-        analysis.peaks().spectra, analysis.recipe.calibrants, mz, ("none", kind)
-    )
+    versions = quality.held_out_heights(spectra, analysis.recipe.calibrants, mz, ("none", kind))
     reach = max(usual_range(heights)[1] / np.nanmean(heights) for heights in versions.values())
 
     def image(version: str, title: str) -> Map:
@@ -171,7 +173,9 @@ def calibrant_maps(view: View) -> Figure:
     analysis, kind = _with_calibrants(view), _shown_normalisation(view)
     report = calibrant_report(view.analysis)
     found = [row["mz"] for row in report["calibrants"] if row["cv"]["none"] is not None]
-    pairs = [_before_and_after(analysis, mz, kind) for mz in found[:_MOST_MAPPED]]
+    pixels, measured = analysis.peaks()
+    spectra = recalibrated(measured, analysis.calibrant_errors()[pixels])
+    pairs = [_before_and_after(analysis, spectra, mz, kind) for mz in found[:_MOST_MAPPED]]
     return Figure(
         "Calibrants before and after",
         "After a good normalisation each image is one even colour. No calibrant has a part in its "

@@ -70,7 +70,7 @@ def _number(tissue: Tissue) -> html.Small | None:
     """Return a cluster's number in the exports, unless its name is that already."""
     if tissue.name == f"Cluster {tissue.cluster}":
         return None
-    return html.Small(f"cluster {tissue.cluster}", className="quiet")
+    return html.Small(f"cluster {tissue.cluster}")
 
 
 def _table(rows: list[html.Tr]) -> html.Div:

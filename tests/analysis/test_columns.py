@@ -124,6 +124,16 @@ def test_the_error_after_is_measured_on_other_peaks_than_the_fit():
     assert after.std() == pytest.approx(10 * np.sqrt(2 / 24), rel=0.25)  # two means of 24 peaks
 
 
+def test_calibrants_are_followed_as_they_drift():
+    calibrants = (1296.685, 1570.677)
+    section = peak_lists([(mz, ROW >= 0) for mz in calibrants], error_ppm=10 * (ROW - 19.5))
+    recipe = Recipe(normalisation="pic", calibrants=calibrants)
+    assert Analysis(section, recipe).calibrant_heights().all()
+    for calibrant in imsdash.qc(section, recipe)["calibrants"]:
+        assert calibrant["pixels"] == len(ROW)
+        assert calibrant["mass_error_sd_ppm"] == pytest.approx(10 * ROW.std(), rel=0.01)
+
+
 def test_set_bins_take_the_masses_as_they_are():
     section = peak_lists(scatter_ppm=0, error_ppm=ROW - 19.5)  # every ion lies on a bin's edge
     assert len(imsdash.peaks(section, Recipe(bin_width=0.25))["mz"]) == 2 * len(COMMON)

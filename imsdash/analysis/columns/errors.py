@@ -36,13 +36,20 @@ def terms(mz: Array | float) -> F64:
     return np.asarray((np.asarray(mz)[..., None] * _PER_KILODALTON) ** np.arange(3))
 
 
-def error_ppm(errors: F64, mz: float) -> F64:
+def error_da(errors: F64, mz: float) -> F64:
     """Return each spectrum's error at one m/z."""
-    return np.asarray(np.einsum("pt,t->p", errors, terms(mz)) / mz * 1e6)
+    return np.asarray(np.einsum("pt,t->p", errors, terms(mz)))
+
+
+def error_ppm(errors: F64, mz: float) -> F64:
+    """Return the same, relative to that m/z."""
+    return error_da(errors, mz) / mz * 1e6
 
 
 def recalibrated(spectra: Spectra, errors: F64) -> Spectra:
-    """Return a copy of the spectra with their errors taken off."""
+    """Return the spectra with their errors taken off."""
+    if not errors.any():
+        return spectra
     return Spectra.of(spectra.offsets, _recalibrated(spectra, errors), spectra.intensity)
 
 

@@ -24,9 +24,9 @@ def describe_columns(bins: Bins, recalibration: Recalibration | None) -> str:
     noise = ""
     if bins.noise_share:
         share = f"{bins.noise_share:.0%}" if bins.noise_share >= 0.01 else "under 1%"
-        noise = f", leaving out {share} of them as noise"
+        noise = f"; {share} of the peaks are left out as noise"
     return (
-        f"{_drift(recalibration)} one molecule scatters {scatter}, and the peaks form "
+        f"{_drift(recalibration)} one molecule scatters {scatter}, which gives "
         f"{counted(count, 'column')}{noise}."
     )
 
@@ -34,11 +34,11 @@ def describe_columns(bins: Bins, recalibration: Recalibration | None) -> str:
 def _drift(recalibration: Recalibration) -> str:
     errors = error_ppm(recalibration.errors, recalibration.middle_mz)
     if not errors.any() and all(part.landmarks is None for part in recalibration.parts):
-        return "The pixels share too few peaks to be recalibrated;"
+        return "The pixels share too few peaks to be recalibrated, and"
     drift = float(np.quantile(np.abs(errors[errors != 0]), 0.99)) if errors.any() else 0.0
     scatter = float(recalibration.scatter.ppm(recalibration.middle_mz))
     if drift < max(scatter / 2, LEAST_PPM):
-        return "The masses hardly drift;"
+        return "The masses hardly drift, and"
     return f"After mass errors of up to {_ppm(drift)} are removed,"
 
 

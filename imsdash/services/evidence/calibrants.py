@@ -21,7 +21,8 @@ def calibrant_report(analysis: Analysis) -> quality.Report:
     def compute() -> Result:
         pixels, spectra = whole.peaks()
         positions = np.c_[whole.section.x, whole.section.y][pixels]
-        return dict(quality.quality(spectra, calibrants, positions))
+        errors = whole.calibrant_errors()[pixels]
+        return dict(quality.quality(spectra, errors, calibrants, positions))
 
     return cast(quality.Report, whole.result(Stage.PEAKS, compute, calibrants))
 
