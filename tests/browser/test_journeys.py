@@ -40,7 +40,7 @@ def test_each_control_a_mark_a_cell_and_a_reload(screen, demo):
     screen.click("Cancer is marked as cancer; click to unmark")
     assert len(screen.maps()) == 1
     screen.click_at("maps-0", *middle_of(demo, 4))
-    assert "overlaps your mark by 100%" in screen.text()
+    assert "matches your mark (100%)" in screen.text()
     screen.page.mouse.move(*screen.place("maps-1", *middle_of(demo, 4)), steps=3)
     screen.page.locator("#readout", has_text=re.compile(r"Cancer\s+Distance")).wait_for()
     screen.choose("measure", "Jaccard distance")
