@@ -24,10 +24,13 @@ def _is_stored(path: Path) -> bool:
     return path.suffix.lower() == stored.SUFFIX
 
 
-def _write_h5ad(path: Path, section: Section, recipe: Recipe) -> None:
+def _write_h5ad(path: Path, section: Section, recipe: Recipe) -> str:
+    """Write the matrix, and return the sentence on how peaks became its columns."""
     from imsdash.views.exports import write_anndata
 
-    write_anndata(path, Analysis(section, recipe))
+    analysis = Analysis(section, recipe)
+    write_anndata(path, analysis)
+    return analysis.columns_note()
 
 
 def convert(arguments: Namespace) -> None:
@@ -39,8 +42,8 @@ def convert(arguments: Namespace) -> None:
             )
     else:
         section = common.section_of(arguments.input, arguments)
-        _write_h5ad(arguments.out, section, common.recipe_of(arguments, section))
-        notes = section.notes
+        columns = _write_h5ad(arguments.out, section, common.recipe_of(arguments, section))
+        notes = (*section.notes, columns)
     common.say(" ".join([f"Wrote {arguments.out}.", *notes]))
 
 

@@ -15,7 +15,8 @@ from imsdash.model import Model
 from imsdash.recipe import Stage
 from imsdash.section import Section
 from imsdash.services.cache import Cache, Result
-from imsdash.services.pipeline import Analysis, Binned
+from imsdash.services.pipeline import Analysis
+from imsdash.services.preparation import Binned
 from imsdash.services.projected import Fitted, Projected
 
 _LEAST_IN_RANGE = 0.8

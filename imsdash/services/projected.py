@@ -13,7 +13,8 @@ from imsdash.arrays import F64
 from imsdash.recipe import Recipe, Stage
 from imsdash.section import Section
 from imsdash.services.cache import Cache, Result
-from imsdash.services.pipeline import Analysis, Binned
+from imsdash.services.pipeline import Analysis
+from imsdash.services.preparation import Binned
 
 
 class Fitted(NamedTuple):

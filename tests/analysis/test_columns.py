@@ -106,6 +106,15 @@ def test_tissues_with_no_peak_in_common_are_each_recalibrated():
     assert imsdash.peaks(section)["pixels"].tolist() == [len(ROW) // 2] * len(COMMON)
 
 
+def test_a_little_tissue_on_much_glass_is_recalibrated():
+    tissue = COLUMN >= 32
+    ions = [(777.7, ROW >= 0), *((mz, tissue) for mz in COMMON)]
+    section = peak_lists(ions, error_ppm=3.0 * ROW, noise=4, common=())
+    found = errors.error_ppm(recalibrate(section).errors, 1000.0)
+    assert np.std((found - 3.0 * ROW)[tissue]) < 1
+    assert len(imsdash.peaks(section)["mz"]) == len(ions)
+
+
 def test_a_pixel_without_landmarks_takes_its_neighbours_error():
     section = peak_lists([(777.7, ROW >= 0)], error_ppm=2.0 * ROW)
     lone = np.isin(np.arange(len(ROW)), [5, 1595])
@@ -296,6 +305,11 @@ def test_the_order_of_the_pixels_changes_nothing(small, settings):
     other, order = shuffled(small.section)
     labels = imsdash.segment(small.section, Recipe(k=7, **settings)).labels
     assert np.array_equal(imsdash.segment(other, Recipe(k=7, **settings)).labels, labels[order])
+
+
+def test_memberships_come_in_the_order_of_the_file(small):
+    found = imsdash.segment(shuffled(small.section)[0], Recipe(method="fuzzy"))
+    assert np.mean(found.extras["membership"].argmax(axis=0) + 1 == found.labels) > 0.999
 
 
 def test_the_matrix_is_exported_in_the_order_of_the_file(small):

@@ -104,7 +104,7 @@ def test_a_pathologists_whole_job(screen, server, demo, tmp_path):
 
     screen.click("Edit Cluster 2")
     screen.click("Leave out")
-    screen.click("Edit Cluster 3")
+    screen.click("Edit Cluster 1")
     screen.type(NAME, "<b>x</b>")
     assert re.search("Left out: 3,3.*<b>x</b>", screen.text(".legend"))
 

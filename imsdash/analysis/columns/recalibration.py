@@ -66,7 +66,9 @@ def calibrate_section(spectra: Spectra, order: I64) -> Calibration:
     order = order[spectra.counts[order] > 0]
     affordable = _SAMPLED_PEAKS * len(order) // spectra.counts[order].sum()
     size = min(np.clip(affordable, _FEWEST_SAMPLED, _MOST_SAMPLED), len(order))
-    sample = spectra.take(order[np.arange(size) * len(order) // size])
+    # One pixel from anywhere in each stretch: even steps could keep to one column of the raster.
+    stretches = np.arange(size + 1) * len(order) // size
+    sample = spectra.take(order[np.random.default_rng(0).integers(stretches[:-1], stretches[1:])])
     least = from_rounding(sample.mz)
     if 2 * len(np.unique(sample.mz)) < len(sample.mz):
         length = min(_RUN * size, len(order))
@@ -85,7 +87,9 @@ def calibrate(sample: Spectra, least: Scatter) -> Calibration:
         if not len(shared.mz):
             return Calibration(None, scatter, np.unique(sample.mz[: sample.offsets[1]]))
         chosen = _choose_landmarks(shared, sample.size)
-        matches = np.median(np.bincount(shared.pixel[np.isin(shared.group, chosen)]))
+        # The median is over peaks, so that bare glass, however much of it, does not decide.
+        owners = shared.pixel[np.isin(shared.group, chosen)]
+        matches = np.median(np.bincount(owners)[owners])
         if matches < LEAST_MATCHES:
             return Calibration(None, measure_scatter(sample).at_least(least), _common(shared))
         curved = matches >= _MATCHES_FOR_A_CURVE
