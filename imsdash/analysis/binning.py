@@ -36,6 +36,8 @@ class Bins:
     """The deviation in Da of the Gaussian that stands for each peak, if one does."""
     noise_share: float = 0.0
     """The share of all peaks that got no column."""
+    noise_caught: F64 | None = None
+    """How many noise peaks each column holds, for each peak that is in none, if that is known."""
 
     @classmethod
     def of_list(cls, mz: F64) -> "Bins":
@@ -67,7 +69,13 @@ class Bins:
 
     def only(self, columns: I64) -> "Bins":
         """Return some of the bins."""
-        return replace(self, low=self.low[columns], high=self.high[columns], mz=self.mz[columns])
+        return replace(
+            self,
+            low=self.low[columns],
+            high=self.high[columns],
+            mz=self.mz[columns],
+            noise_caught=None if self.noise_caught is None else self.noise_caught[columns],
+        )
 
 
 def _histogram(spectra: Spectra, step: float, *, log: bool, margin: int) -> tuple[int, F64]:

@@ -83,13 +83,6 @@ def pixels_by_column(rows: Rows) -> I64:
     return np.asarray(np.sum(parts, axis=0))
 
 
-def drop_empty_rows(rows: Rows) -> tuple[Rows, Mask]:
-    """Remove the rows without a peak, and tell which are kept."""
-    filled = np.diff(rows.indptr) > 0
-    indptr = frozen(np.r_[0, rows.indptr[1:][filled]], np.int64)
-    return rows._replace(indptr=indptr, scale=frozen(rows.scale[filled], np.float32)), filled
-
-
 def drop_empty_columns(rows: Rows, bins: Bins) -> tuple[Rows, Bins]:
     """Remove the columns without a peak."""
     used = pixels_by_column(rows) > 0

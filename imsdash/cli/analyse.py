@@ -45,7 +45,7 @@ def cluster(arguments: Namespace) -> None:
             said.append(studies.batch_effect(section, found.labels))
         if cancer is not None:
             centroid = cancer_rule.centroid(analysis, cancer)
-            said.append(cancer_rule.describe(centroid, analysis.recipe.distance))
+            said.append(cancer_rule.describe(centroid, "this clustering"))
         common.say(" ".join(filter(None, said)))
         if arguments.save_model:
             models.save_model(models.fit(analysis, cancer=cancer), arguments.save_model)

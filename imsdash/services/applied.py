@@ -58,13 +58,13 @@ class Applied(Projected):
     def all_bins(self) -> Bins:
         """Return the model's columns, with more room if this section scatters more."""
         bins = self.fitted.bins
-        if bins.unit == "grouped":
+        if self.recalibrates:
             found = self.recalibration()
             if found.scatter.ppm(float(np.median(self.model.common_mz))) > _WIDER * bins.width:
                 return widened(bins, found.scatter)
         return bins
 
-    def columns_note(self) -> str:
+    def columns_note(self, bins: Bins | None = None) -> str:
         """Say which columns are used, and how far the section had to be moved to fit them."""
         note = f"The model's {len(self.model.bin_mz):,} columns are used"
         if not self.recalibrates:

@@ -10,7 +10,7 @@ import numpy as np
 
 from imsdash.arrays import F32, F64, U8
 from imsdash.errors import ImsdashError
-from imsdash.recipe import Stage, distance_name
+from imsdash.recipe import Stage
 from imsdash.section import Pixels, Section
 from imsdash.services import whole
 from imsdash.services.cache import Result
@@ -38,6 +38,11 @@ class Centroid(NamedTuple):
     cluster: int
     """The cluster whose centroid it is; 0 if it is the mark's own mean."""
     overlap: float
+
+    @property
+    def percent(self) -> str:
+        """The overlap as text, never rounded up to the threshold."""
+        return f"{int(100 * self.overlap)}%"
 
 
 def match(section: Section, labels: U8, mark: Pixels) -> Match:
@@ -73,18 +78,17 @@ def centroid_among(analysis: Analysis, labels: U8, centroids: F64, mark: Pixels)
     return Centroid(point, cluster, overlap)
 
 
-def describe(found: Centroid, distance: str) -> str:
-    """Say in one sentence where the distances to cancer are measured from."""
-    percent = int(100 * found.overlap)  # never rounded up to the threshold
-    clustering = f"With {distance_name(distance)} distance"
+def describe(found: Centroid, clustering: str) -> str:
+    """Say in one sentence where the distances to cancer are measured from in some clustering."""
+    marked = "the pixels that a person marked as cancer"
     if found.cluster:
         return (
-            f"{clustering}, cluster {found.cluster} matches the pixels that a person marked as "
-            f"cancer (Jaccard index {percent}%), and gives the cancer centroid."
+            f"In {clustering}, one cluster matches {marked} (Jaccard index {found.percent}), and "
+            "gives the cancer centroid."
         )
     return (
-        f"{clustering}, no cluster matches the pixels that a person marked as cancer (the best "
-        f"Jaccard index is {percent}%), so their own mean spectrum is the cancer centroid."
+        f"In {clustering}, no cluster matches {marked} (the best Jaccard index is "
+        f"{found.percent}), so their own mean spectrum is the cancer centroid."
     )
 
 

@@ -42,7 +42,8 @@ def summarise(section: Section, reading: Reading, **found: Any) -> dict[str, Any
     """Say what a section holds."""
     heights = normalise.calibrant_heights(section.spectra, reading.calibrants)
     try:
-        columns = Analysis(section, Recipe()).columns_note()
+        analysis = Analysis(section, Recipe())
+        columns = analysis.columns_note(analysis.all_bins())  # which needs no matrix
     except ImsdashError as error:  # a bin width can still be set
         columns = str(error)
     return found | {

@@ -8,7 +8,8 @@ import numpy as np
 from imsdash import progress
 from imsdash.analysis import binning, matrix, normalise, transform
 from imsdash.analysis.binning import Bins
-from imsdash.analysis.columns.errors import no_errors
+from imsdash.analysis.columns.blanks import blank_rows
+from imsdash.analysis.columns.errors import error_ppm, no_errors
 from imsdash.analysis.columns.grouping import group_peaks
 from imsdash.analysis.columns.sections import Recalibration, recalibrate
 from imsdash.analysis.columns.wording import describe_columns
@@ -84,10 +85,17 @@ class Preparation(Stages):
 
         return self.held(Stage.BINS, compute)
 
-    def columns_note(self) -> str:
-        """Say in one sentence how peaks became columns."""
-        bins = self.all_bins()
-        return describe_columns(bins, self.recalibration() if self.recalibrates else None)
+    def columns_note(self, bins: Bins | None = None) -> str:
+        """Say in one sentence how peaks became the matrix's columns, or some other ``bins``."""
+        recalibration = self.recalibration() if self.recalibrates else None
+        return describe_columns(bins or self.binned().bins, recalibration)
+
+    def around(self, mz: float, slack_ppm: float = 0.0) -> tuple[float, float]:
+        """Return the range that a typed m/z stands for, on any one section's calibration."""
+        if self.recalibrates:
+            shifts = np.array([part.shift for part in self.recalibration().parts])
+            slack_ppm += float(np.abs(error_ppm(shifts, mz)).max())
+        return self.all_bins().around(mz, slack_ppm)
 
     def window(self, low: float, high: float) -> F64:
         """Return each pixel's total height in a range of recalibrated m/z, noise included."""
@@ -95,7 +103,7 @@ class Preparation(Stages):
 
     def left_out_ranges(self) -> list[tuple[float, float]]:
         """Return the m/z range of each value that the recipe leaves out."""
-        return [self.all_bins().around(mz, _LEFT_OUT_SLACK_PPM) for mz in self.recipe.without_mz]
+        return [self.around(mz, _LEFT_OUT_SLACK_PPM) for mz in self.recipe.without_mz]
 
     def allowed(self) -> Mask:
         """Return the pixels that the recipe does not leave out."""
@@ -130,15 +138,22 @@ class Preparation(Stages):
                 rows, pixels = rows.take(order), pixels[order]
         return Binned(rows, bins, pixels)
 
+    def _peak_counts(self, pixels: I64) -> I64:
+        """Return how many peaks some of the pixels have, in columns or not."""
+        listed, spectra = self.peaks()
+        return np.asarray(spectra.counts[np.searchsorted(listed, pixels)])
+
     def binned(self) -> Binned:
-        """Return the matrix of raw heights, without empty rows or columns."""
+        """Return the matrix of raw heights, without blank rows or empty columns."""
 
         def compute() -> Binned:
             rows, bins, pixels = self._in_columns()
-            if not len(rows.data):
+            blank = blank_rows(rows, self._peak_counts(pixels), bins.noise_caught)
+            if blank.all():
                 raise ImsdashError("The pixels that are left have only noise peaks.")
-            rows, filled = matrix.drop_empty_rows(rows)
-            return Binned(*matrix.drop_empty_columns(rows, bins), pixels[filled])
+            if blank.any():
+                rows, pixels = rows.take(np.flatnonzero(~blank)), pixels[~blank]
+            return Binned(*matrix.drop_empty_columns(rows, bins), pixels)
 
         return self.held(Stage.PEAKS, compute)
 

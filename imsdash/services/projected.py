@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imsdash.analysis.binning import Bins
+from imsdash.analysis.columns.blanks import blank_rows
 from imsdash.analysis.columns.sections import Recalibration
 from imsdash.analysis.pca import Components
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F64
+from imsdash.arrays import F64, Mask
 from imsdash.recipe import Recipe, Stage
 from imsdash.section import Section
 from imsdash.services.cache import Cache, Result
@@ -90,6 +91,11 @@ class Projected(Analysis):
         """Return the matrix over the fitted columns, in which rows and columns may be empty."""
         return self.held(Stage.PEAKS, self._in_columns)
 
+    def blank(self) -> Mask:
+        """Tell which rows hold only noise, or nothing."""
+        rows, bins, pixels = self.binned()
+        return blank_rows(rows, self._peak_counts(pixels), bins.noise_caught)
+
     def pic_problem(self) -> str:
         """Raise no objection: a pixel without a calibrant keeps factor 1, as it did in the fit."""
         return ""
@@ -113,7 +119,6 @@ class Projected(Analysis):
     def _clusters(self) -> Result:
         def compute() -> Result:
             nearest = self.space().distances(self.centroids()).argmin(axis=1)
-            has_peaks = np.diff(self.binned().rows.indptr) > 0
-            return {"labels": self.labels_of(np.where(has_peaks, nearest, -1)), "notes": []}
+            return {"labels": self.labels_of(np.where(self.blank(), -1, nearest)), "notes": []}
 
         return self.result(Stage.SPLITS, compute)

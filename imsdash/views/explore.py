@@ -64,7 +64,7 @@ def _distance_map(view: View, distance: str) -> Map:
 def _origin(centroid: cancer.Centroid, mark: str) -> str:
     """Say where a map's distances are measured from."""
     if centroid.cluster:
-        return f"From the cluster that matches {mark} ({centroid.overlap:.0%})"
+        return f"From the cluster that matches {mark} ({centroid.percent})"
     own = "its" if mark == "it" else f"{mark}'s"
     return f"From {own} own mean; no cluster matches"
 

@@ -108,7 +108,7 @@ def ion_image(view: View) -> Figure:
     """Return one m/z's image beside the clusters."""
     mz, tolerance, analysis = _mz(view), view.display.tolerance, view.analysis
     if tolerance is None:
-        low, high = analysis.all_bins().around(mz)
+        low, high = analysis.around(mz)
     else:
         reach = tolerance * (mz * 1e-6 if view.display.unit == "ppm" else 1)
         low, high = mz - reach, mz + reach

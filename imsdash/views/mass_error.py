@@ -42,7 +42,7 @@ def _error_maps(analysis: Analysis) -> list[Map]:
         return {"before": before, "after": after, "mz": recalibration.middle_mz}
 
     found = analysis.result(Stage.BINS, compute)
-    if np.isnan(found["before"]).all():
+    if np.isnan(found["after"]).all():
         return []
     reach = max(float(np.nanquantile(np.abs(found["before"]), 0.99)), 1.0)
     titles = {"before": "As measured (ppm)", "after": "After recalibration (ppm)"}

@@ -53,7 +53,10 @@ def _cancer_centroids(analysis: Analysis, mark: Pixels) -> list[str]:
     for distance in ("euclidean", "cosine"):
         with suppress(ImsdashError):  # the map is then missing too
             found = cancer.centroid(analysis.with_distance(distance), mark)
-            sentences.append(cancer.describe(found, distance))
+            clustering = "this clustering"
+            if distance != analysis.recipe.distance:
+                clustering = f"a further clustering by {distance_name(distance)} distance"
+            sentences.append(cancer.describe(found, clustering))
     return sentences
 
 

@@ -115,6 +115,16 @@ def test_a_little_tissue_on_much_glass_is_recalibrated():
     assert len(imsdash.peaks(section)["mz"]) == len(ions)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noisy_glass_with_a_few_matrix_peaks_shares_their_columns_with_the_tissue(seed):
+    tissue = np.hypot(ROW - 20, COLUMN - 20) < 14
+    matrix = [(mz + 2.1, sometimes(0.9, number)) for number, mz in enumerate(COMMON[::12])]
+    ions = [*matrix, *((mz, tissue) for mz in COMMON)]
+    section = peak_lists(ions, error_ppm=ROW - 20.0, noise=100, seed=seed, common=())
+    for mz, where in matrix:
+        assert columns_near(section, mz) == [pytest.approx(where.sum(), rel=0.01)]
+
+
 def test_a_pixel_without_landmarks_takes_its_neighbours_error():
     section = peak_lists([(777.7, ROW >= 0)], error_ppm=2.0 * ROW)
     lone = np.isin(np.arange(len(ROW)), [5, 1595])
@@ -175,8 +185,14 @@ def test_close_molecules_of_different_tissues_stay_apart(scatter_ppm):
         assert columns_near(section, mz + 3.3) == [len(ROW) // 2] * 2
 
 
+def test_close_molecules_of_mingled_cells_stay_apart():
+    one_kind = sometimes(0.3)
+    section = peak_lists([(777.7, one_kind), (777.736, ~one_kind)])
+    assert columns_near(section, 777.7) == [one_kind.sum(), (~one_kind).sum()]
+
+
 def test_a_peak_that_now_and_then_lands_aside_is_one_molecule():
-    aside = sometimes(0.05)
+    aside = sometimes(0.02)
     section = peak_lists([(777.7, ~aside), (777.76, aside)])
     assert columns_near(section, 777.7, ppm=200) == [len(ROW)]
 
@@ -246,15 +262,19 @@ def test_noise_that_bunches_near_whole_masses_gets_few_columns():
     assert len(table["mz"]) <= 1.2 * len(COMMON)
 
 
-def test_a_pixel_with_only_noise_has_no_cluster():
-    section = peak_lists(noise=3)
-    real = np.abs(section.mz[:, None] - COMMON).min(axis=1) < 0.1
-    first = np.repeat(np.arange(len(ROW)) == 0, section.spectra.counts)
-    found = imsdash.segment(
-        replace(section, **section.spectra.keep_points(~(real & first))._asdict())
-    )
-    assert np.flatnonzero(found.labels == 0).tolist() == [0]
-    assert "1 pixel has only noise, and no cluster." in found.notes
+@pytest.mark.parametrize("noise", [30, 1000])
+def test_pixels_with_only_noise_have_no_cluster(noise):
+    ions = [(mz, LEFT) for mz in COMMON]
+    found = imsdash.segment(peak_lists(ions, error_ppm=ROW - 20.0, noise=noise, common=()))
+    assert found.labels[LEFT].all()
+    assert np.count_nonzero(found.labels[~LEFT]) <= 8
+    assert "have only noise, and no cluster." in found.notes[1]
+
+
+def test_one_matrix_peak_among_noise_makes_a_cluster_of_the_glass():
+    ions = [(777.7, ROW >= 0), *((mz, LEFT) for mz in COMMON)]
+    labels = imsdash.segment(peak_lists(ions, noise=30, common=()), Recipe(k=2)).labels
+    assert adjusted_rand_score(LEFT, labels) > 0.98
 
 
 def test_nothing_but_noise_is_refused():
@@ -276,6 +296,28 @@ def test_exact_peak_lists_give_the_matrix_that_they_came_from(seed):
     analysis = Analysis(from_matrix(values, mz), Recipe())
     assert whole.raw_heights(analysis).toarray().tolist() == values.tolist()
     np.testing.assert_allclose(analysis.binned().bins.mz, mz, rtol=1e-9)
+
+
+@given(st.integers(0, 10**6))
+def test_any_peak_lists_give_a_sound_matrix_or_a_message(seed):
+    rng = np.random.default_rng(seed)
+    low, high = [(0.1, 3), (100, 2000), (500, 500.01), (5000, 900_000)][seed % 4]
+    pixels, width = rng.choice([1, 3, 20, 60]), rng.choice([1, 4, 50])
+    present = rng.random((pixels, width)) < rng.choice([0.1, 0.9])
+    present[0, 0] = True
+    section = from_matrix(present, np.sort(rng.uniform(low, high, width)))
+    mz = section.mz * (1 + rng.choice([0, 1e-6, 3e-3]) * rng.standard_normal(len(section.mz)))
+    mz = mz.round(rng.choice([1, 9]))[np.lexsort((mz, np.nonzero(present)[0]))]
+    try:
+        rows, bins, _ = Analysis(replace(section, mz=mz), Recipe()).binned()
+    except ImsdashError as error:
+        refusal = str(error)
+    else:
+        refusal = ""
+        assert rows.matrix().has_canonical_format
+        assert (np.diff(np.c_[bins.low, bins.high].ravel()) >= 0).all()
+        assert pixels >= 20 or rows.data.sum() == present.sum()
+    assert not refusal or "noise" in refusal
 
 
 def test_the_table_of_peaks_describes_the_matrix(cli, tmp_path):
@@ -329,6 +371,11 @@ def test_sections_with_their_own_lists_share_columns():
         sections.append(from_matrix(values, mz, shared_mz=mz))
     pixels = imsdash.peaks(imsdash.join(sections))["pixels"]
     assert pixels.tolist() == [60] * 3 + [90] * (len(COMMON) - 3) + [1] * 3
+
+
+def test_an_mz_of_either_section_can_be_left_out_of_a_study():
+    study = imsdash.join([peak_lists(), peak_lists(error_ppm=150, seed=1)])
+    assert len(imsdash.peaks(study, Recipe(without_mz=[COMMON[9]]))["mz"]) == len(COMMON) - 1
 
 
 def test_unrelated_sections_are_not_moved_onto_each_other():

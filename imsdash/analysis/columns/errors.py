@@ -21,6 +21,7 @@ LEAST_MATCHES = 3
 _PER_KILODALTON = 1e-3
 _MOST_CANDIDATES = 64  # for each landmark, on average
 _SURPRISE = 7.0  # minus the log of the chance that a far offset gets its votes by accident
+_DOUBT = 3.0  # the same for an offset of the usual size
 _FINEST_STEP = 1.5e-6
 _REFITS = 3
 _TABLE_CELLS = 8192
@@ -65,7 +66,8 @@ def _recalibrated(spectra: Spectra, errors: F64x2) -> F64:
     result = np.empty(len(spectra.mz))
     for pixel in range(len(errors)):
         for at in range(spectra.offsets[pixel], spectra.offsets[pixel + 1]):
-            result[at] = corrected(spectra.mz[at], errors, pixel)
+            mz = spectra.mz[at]
+            result[at] = max(corrected(mz, errors, pixel), mz / 2)  # positive, even next to zero
     return result
 
 
@@ -173,6 +175,12 @@ def _voted_offset(offsets: F64, step: float, usual: float, votes: Out[I32]) -> f
         and log_chance(far_votes - 1, chance) + np.log(len(offsets)) < -_SURPRISE
     ):
         near = far
+    elif near_votes < len(offsets):
+        # A bunch that stray peaks could well give would only draw noise into the columns.
+        chance = 3 * (len(offsets) - near_votes) / len(votes)
+        places = max(usual / step, 1.0)
+        if near_votes <= chance or log_chance(near_votes, chance) + np.log(places) > -_DOUBT:
+            return np.nan
     total, count = 0.0, 0
     for offset in offsets:
         agrees = abs(offset - near) <= 2 * step

@@ -6,6 +6,7 @@ import numpy as np
 
 from imsdash import progress
 from imsdash.analysis.binning import Bins
+from imsdash.analysis.columns.chance import noise_at
 from imsdash.analysis.columns.errors import corrected
 from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, CLOSE, Histogram
 from imsdash.analysis.columns.overlaps import parted
@@ -50,13 +51,16 @@ def group_peaks(section: Section, recalibration: Recalibration) -> Bins:
         len(spectra.mz),
     )
     peaks = histogram.between(*groups)
+    strays = len(spectra.mz) - peaks.sum()
+    levels = noise_at(histogram.counts, (groups.starts + groups.stops) // 2, noise)
     return Bins(
         low=histogram.mz_at(groups.starts),
         high=histogram.mz_at(groups.stops),
         mz=np.round(np.sum(sums, axis=0)[1:] / peaks, _DECIMALS),
         unit="grouped",
         width=float(recalibration.scatter.ppm(recalibration.middle_mz)),
-        noise_share=1 - peaks.sum() / len(spectra.mz),
+        noise_share=strays / len(spectra.mz),
+        noise_caught=levels * (groups.stops - groups.starts) / strays if strays else None,
     )
 
 

@@ -40,7 +40,7 @@ class Calibration:
     scatter: Scatter
     """What is left after recalibration."""
     common_mz: F64
-    """The most frequent peaks, on the sample's mean calibration."""
+    """The most frequent peaks, on the calibration that is usual in the sample."""
 
     def fit(self, spectra: Spectra) -> Fit:
         """Return each spectrum's error."""
@@ -169,14 +169,25 @@ def _shared_peaks(sample: Spectra, errors: F64, scatter: Scatter) -> _SharedPeak
 
 
 def _choose_landmarks(shared: _SharedPeaks, pixels: int) -> I64:
-    """Take the most frequent groups, and then those of the pixels that still have few."""
-    chosen, needy = np.zeros(len(shared.mz), bool), np.ones(pixels, bool)
+    """Take the most frequent groups, and then those of the pixels that still have few.
+
+    No landmark lies within reach of another. Pixels that are still misaligned form groups of their
+    own beside the true ones, and would stay there if those became landmarks.
+    """
+    chosen, barred = np.zeros((2, len(shared.mz)), bool)
+    needy = np.ones(pixels, bool)
+    first, last = (
+        np.searchsorted(shared.mz, shared.mz * (1 + side * FARTHEST_PPM * 1e-6)) for side in (-1, 1)
+    )
     # Equally frequent groups are taken in a fixed, mixed order, so that they span the m/z range.
     mixed = np.random.default_rng(0).random(len(chosen))
     for _ in range(_SEEDS):
-        counts = np.bincount(shared.group[needy[shared.pixel]], minlength=len(chosen)) * ~chosen
+        counts = np.bincount(shared.group[needy[shared.pixel]], minlength=len(chosen)) * ~barred
         best = np.argsort(mixed - counts)[:_LANDMARKS_AT_ONCE]
-        chosen[best[counts[best] > 1]] = True
+        best = best[counts[best] > 1]
+        for group in best[np.argsort(-shared.counts[best], kind="stable")].tolist():
+            if not barred[group]:
+                chosen[group] = barred[first[group] : last[group]] = True
         have = np.bincount(shared.pixel[chosen[shared.group]], minlength=pixels)
         needy = have < _MATCHES_FOR_A_CURVE
     return np.flatnonzero(chosen)

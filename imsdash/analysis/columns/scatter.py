@@ -18,7 +18,7 @@ _KNOTS = np.geomspace(1, 1e6, 61)
 _BEYOND = 2  # the factor in m/z over which a fitted power is carried past its points
 _MOST_BANDS, _LEAST_IN_BAND = 6, 100
 _PROBES, _REACHES = 3000, 32
-_SPAN = 8  # deviations, within which nearly all pairs of one molecule lie
+_SPAN = 5  # deviations, within which nearly all pairs of one molecule lie
 _FARTHEST_PPM, _FARTHEST_DA, _PROTEIN_MZ = 2000.0, 0.45, 5000
 
 
@@ -103,13 +103,13 @@ def _deviation(reaches: F64, pairs: F64, whole: float) -> float:
     """Read one deviation off the number of pairs within each reach.
 
     Other molecules add pairs far out, where they keep to other tissue. So a first reading, from
-    the nearest pairs, sets how far the second looks for the whole.
+    the nearest pairs, sets how far the next looks for the whole.
     """
     rising, logs = np.maximum.accumulate(pairs), np.log(reaches)
     deviation = np.inf
-    for share in (0.3, 0.6):
-        whole = min(whole, np.interp(np.log(_SPAN * deviation), logs, rising))
-        reach = np.exp(np.interp(share * whole, rising, logs))
+    for share in (0.25, 0.25, 0.5, 0.6):
+        within_span = min(whole, np.interp(np.log(_SPAN * deviation), logs, rising))
+        reach = np.exp(np.interp(share * within_span, rising, logs))
         deviation = reach / (2 * special.erfinv(share))
     return float(deviation)
 

@@ -130,5 +130,6 @@ def before_and_after(section: Section, recalibration: Recalibration) -> tuple[F6
         )
         known = np.where(measuring.matches > 0, 1, np.nan)
         before[pixels] = error_ppm(measuring.errors + shift, mz) * known
+        known[correcting.matches == 0] = np.nan
         after[pixels] = error_ppm(measuring.errors - correcting.errors, mz) * known
     return before, after

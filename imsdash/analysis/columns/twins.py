@@ -1,4 +1,4 @@
-"""Join close groups that are one molecule, which show by taking each other's place.
+"""Find close groups that are one molecule, which show by taking each other's place.
 
 A peak picker may put a molecule on either of two points of its m/z axis, or now and then a little
 to one side. The two groups then never share a pixel, yet alternate between neighbouring pixels.
@@ -22,15 +22,19 @@ _CLOSE_DA, _CLOSE_PPM = 0.11, 200
 _LEAST_SWAPS = 16
 _ALTERNATING = 1.3  # swaps for each repeat: 2 or more by chance, 1 for a patch three pixels wide
 _TOGETHER = 0.02  # pixels that have both, for each swap; independent molecules give a half
+_FAINT = 0.03
 _MOST_ROUNDS = 3
 _LEAST_TWINS = 3
 _GLANCE = 200
 
 
 def with_twins_joined(histogram: Histogram, groups: Groups, order: I64) -> Groups:
-    """Join such groups. In ``order``, each pixel with peaks follows one that lies next to it."""
+    """Join faint groups to their twins. In ``order``, each pixel follows one next to it."""
     for _ in range(_MOST_ROUNDS):
-        twins = _is_twin_of_next(histogram, groups, order)
+        # Two frequent groups may as well be the molecules of two kinds of cell that mingle.
+        peaks = histogram.between(*groups)
+        faint = np.minimum(peaks[:-1], peaks[1:]) < _FAINT * np.maximum(peaks[:-1], peaks[1:])
+        twins = _is_twin_of_next(histogram, groups, faint, order)
         if not twins.any():
             break
         groups = Groups(groups.starts[np.r_[True, ~twins]], groups.stops[np.r_[~twins, True]])
@@ -46,7 +50,9 @@ def scatter_of_steps(run: Spectra, exact: Scatter) -> Scatter:
     """
     histogram = Histogram.of(run, no_errors(run.size), exact)
     groups = find_groups(histogram)[0]
-    twins = _is_twin_of_next(histogram, groups, np.arange(run.size))
+    twins = _is_twin_of_next(
+        histogram, groups, np.ones(len(groups.starts[1:]), bool), np.arange(run.size)
+    )
     if np.count_nonzero(twins) < _LEAST_TWINS:
         return exact
     mz = histogram.mz_at((groups.starts + groups.stops) / 2)
@@ -54,9 +60,9 @@ def scatter_of_steps(run: Spectra, exact: Scatter) -> Scatter:
     return Scatter.through(mz[:-1][twins], steps_ppm[twins] / DEVIATIONS_PER_STEP).at_least(exact)
 
 
-def _is_twin_of_next(histogram: Histogram, groups: Groups, order: I64) -> Mask:
+def _is_twin_of_next(histogram: Histogram, groups: Groups, wanted: Mask, order: I64) -> Mask:
     low, high = histogram.mz_at(groups.starts[1:]), histogram.mz_at(groups.stops[:-1])
-    close = low - high <= np.maximum(_CLOSE_DA, _CLOSE_PPM * 1e-6 * low)
+    close = wanted & (low - high <= np.maximum(_CLOSE_DA, _CLOSE_PPM * 1e-6 * low))
     if not close.any():
         return close
     # Pairs that often share a pixel show that within a few hundred pixels, which spares the rest.
