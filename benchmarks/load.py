@@ -38,10 +38,10 @@ def run(folder):
             memory.append(f"{psutil.Process(server.process.pid).memory_info().rss / 1e9:.2f}")
         seen = [each for future in users for each in future.result()]
     with Server(folder / "data") as server:  # each answer is checked on a fresh, quiet server
-        tab = Tab(root=server.url)
-        wrong = sum(
-            hash(tuple(pictures(tab.go(whole=True, **query)))) != maps for query, _, maps, _ in seen
-        )
+        tab, wrong = Tab(root=server.url), 0
+        for query, _, maps, _ in seen:
+            tab.query = query  # opened as a link, or its colours would follow another user's view
+            wrong += hash(tuple(pictures(tab.ask("frame")))) != maps
     waits = statistics.quantiles([each[3] for each in seen], n=20)
     heading(
         "Changes", "Errors", "Wrong maps", "Median wait", "95%", "GB after 30, 60, 90 and 120 s"

@@ -42,6 +42,7 @@ class Bins:
     @classmethod
     def of_list(cls, mz: F64) -> "Bins":
         """Give each m/z of a shared peak list its own column."""
+        mz = np.array(mz)  # a copy, so that a cache holds no stored section open
         return cls(mz, np.nextafter(mz, np.inf), mz, "shared")
 
     def around(self, mz: float, slack_ppm: float = 0.0) -> tuple[float, float]:

@@ -7,7 +7,8 @@ import numpy as np
 from imsdash.analysis.matrix import pixels_by_column
 from imsdash.analysis.rows import Rows
 from imsdash.arrays import F32, I32, I64, frozen
-from imsdash.compute.jit import kernel
+from imsdash.compute import threads
+from imsdash.compute.jit import inline, kernel
 
 HEIGHT_NOISE = 0.3
 """The deviation of added noise, as a share of each peak's height."""
@@ -44,39 +45,51 @@ def noisy(rows: Rows, rng: np.random.Generator) -> Rows:
         frozen(rng.permutation(rows.size), np.int64),
     )
     dropping = (REDRAWN * (1 - pixels_by_column(rows) / rows.size)).astype(np.float32)
-    return Rows.sparse(*_noisy(rows, dropping, draws), rows.width)
+    parts = threads.in_pieces(
+        lambda start, stop: _noisy(rows, dropping, draws, start, stop), rows.size, len(rows.data)
+    )
+    data, indices, counts = (np.concatenate(part) for part in zip(*parts, strict=True))
+    return Rows.sparse(data, indices, np.r_[0, np.cumsum(counts)], rows.width)
+
+
+@inline
+def _offered(rows: Rows, donor: int, chances: F32, columns: I64) -> None:
+    """List the columns that a row may gain from its donor, and then one past every column."""
+    theirs, count = rows.indices[rows.indptr[donor] : rows.indptr[donor + 1]], np.uint64(0)
+    for at in range(len(theirs)):
+        columns[count] = theirs[at]
+        count += np.uint64(chances[at] < REDRAWN)
+    columns[count] = rows.width
 
 
 @kernel
-def _noisy(rows: Rows, dropping: F32, draws: _Draws) -> tuple[F32, I32, I64]:
-    room = 2 * len(rows.data) + 1  # each row is a donor once
+def _noisy(rows: Rows, dropping: F32, draws: _Draws, start: int, stop: int) -> tuple[F32, I32, I64]:
+    room = rows.indptr[stop] - rows.indptr[start] + 1
+    for donor in draws.donors[start:stop]:
+        room += rows.indptr[donor + 1] - rows.indptr[donor]
     data, indices = np.empty(room, np.float32), np.empty(room, np.int32)
-    indptr, added, size = (
-        np.zeros(len(rows.indptr), np.int64),
-        np.empty(rows.width + 1, np.int64),
-        0,
-    )
-    for row in range(len(indptr) - 1):
-        first, last, draw = rows.indptr[row], rows.indptr[row + 1], draws.starts[row]
-        donor, offered = draws.donors[row], 0
-        for at in range(rows.indptr[donor], rows.indptr[donor + 1]):
-            added[offered] = rows.indices[at]
-            offered += draws.chances[draw] < REDRAWN
-            draw += 1
-        added[offered] = rows.width  # past every column
-        weakest, taken = np.float32(np.inf), 0
-        for at in range(first, last):
-            weakest = min(weakest, rows.data[at])
-        for at in range(first, last + (last > first)):
-            column = np.int64(rows.indices[at]) if at < last else rows.width
-            while added[taken] < column:
+    counts, added = np.zeros(stop - start, np.int64), np.empty(rows.width + 1, np.int64)
+    size, one = np.uint64(0), np.uint64(1)
+    for row in range(start, stop):
+        heights = rows.data[rows.indptr[row] : rows.indptr[row + 1]]
+        columns = rows.indices[rows.indptr[row] : rows.indptr[row + 1]]
+        if not len(heights):
+            continue
+        factors, chances = draws.gains[draws.starts[row] :], draws.chances[draws.starts[row] :]
+        _offered(rows, draws.donors[row], chances[rows.width :], added)
+        weakest, taken, before = heights[0], np.uint64(0), size
+        for height in heights:
+            weakest = min(weakest, height)
+        for at in range(len(heights)):
+            while added[taken] < columns[at]:
                 data[size], indices[size] = weakest, added[taken]
-                size, taken = size + 1, taken + 1
-            if at < last:
-                taken += added[taken] == column
-                data[size], indices[size] = rows.data[at] * draws.gains[draw], column
-                last_left = at == last - 1 and size == indptr[row]
-                size += draws.chances[draw] >= dropping[column] or last_left
-                draw += 1
-        indptr[row + 1] = size
-    return data[:size], indices[:size], indptr
+                size, taken = size + one, taken + one
+            taken += np.uint64(added[taken] == columns[at])
+            data[size], indices[size] = heights[at] * factors[at], columns[at]
+            size += np.uint64(chances[at] >= dropping[columns[at]])
+        size += np.uint64(size == before)  # the last peak is still there, to be kept after all
+        while added[taken] < rows.width:
+            data[size], indices[size] = weakest, added[taken]
+            size, taken = size + one, taken + one
+        counts[row - start] = size - before
+    return data[:size], indices[:size], counts

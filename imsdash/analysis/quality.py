@@ -8,6 +8,7 @@ import numpy as np
 from imsdash.analysis import normalise, peaks
 from imsdash.analysis.columns.errors import recalibrated
 from imsdash.arrays import F64
+from imsdash.compute import threads
 from imsdash.errors import ImsdashError
 from imsdash.recipe import NORMALISATIONS
 from imsdash.section import Spectra
@@ -102,10 +103,8 @@ def quality(
     spectra = recalibrated(measured, errors)
     windows = peaks.calibrant_windows(measured, calibrants, errors)
     heights = normalise.calibrant_heights(spectra, calibrants)
-    rows = [
-        _calibrant(spectra, calibrants, mz, window, drift)
-        for mz, window, drift in zip(calibrants, windows, _drifts(heights, positions), strict=True)
-    ]
+    each_calibrant = list(zip(calibrants, windows, _drifts(heights, positions), strict=True))
+    rows = threads.each(lambda own: _calibrant(spectra, calibrants, *own), each_calibrant)
     mean_cv = _mean_cvs([row for row in rows if row["counted"]])
     pic_problem = _pic_problem(heights, mean_cv)
     usable = {kind: cv for kind, cv in mean_cv.items() if kind != "pic" or not pic_problem}

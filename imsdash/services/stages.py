@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,9 +14,9 @@ from imsdash.services.cache import Cache, Result
 _Value = TypeVar("_Value")
 _BYTES_PER_PEAK, _BYTES_PER_PIXEL = 20, 500
 
-# A script's calls share no cache, but need find a section's columns only once.
-_columns_by_section: WeakKeyDictionary[Section, Cache] = WeakKeyDictionary()
-_COLUMNS_BYTES = 10**9
+# A script's calls share no cache, and nor do the passes over a large study's members. But columns
+# and mass errors are small and slow to find, so the latest are kept for the whole process.
+_recent_columns = Cache(budget=300e6)
 
 
 class Stages:
@@ -42,9 +41,7 @@ class Stages:
 
     def held(self, stage: Stage, compute: Callable[[], _Value], *extra: Any) -> _Value:
         """Cache a large value in memory, under the name of ``compute``."""
-        cache = self.cache
-        if stage == Stage.BINS and not cache.is_bounded:
-            cache = _columns_by_section.setdefault(self.section, Cache(budget=_COLUMNS_BYTES))
+        cache = _recent_columns if stage == Stage.BINS and not self.cache.is_bounded else self.cache
         store: Callable[..., _Value] = cache.held
         return self._remember(store, stage, compute, extra)
 
