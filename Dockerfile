@@ -26,6 +26,6 @@ USER 1000
 WORKDIR /data
 VOLUME /data
 EXPOSE 8050
-# The port opens only after the first start has compiled, which takes about half a minute.
+# The port opens only after the first start has compiled, which takes under a minute.
 HEALTHCHECK --start-period=180s CMD ["python", "-c", "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', os.environ['IMSDASH_PORT'], 5); c.request('GET', '/health'); exit(c.getresponse().status != 200)"]
 CMD ["imsdash", "serve"]
