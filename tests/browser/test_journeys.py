@@ -8,6 +8,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from scipy import ndimage
 
+import imsdash
 from imsdash.synthetic.stain import demo_stain
 from imsdash.views.display import TOPICS
 from tests.support import imzml
@@ -127,7 +128,9 @@ def test_a_pathologists_whole_job(screen, server, demo, tmp_path):
     screen.click_at("ion-image-0", *middle_of(demo, 4))
     assert "Pixel x =" in screen.text("#panel-spectra")
     screen.type("#set-mz", "1296,685")
-    assert "m/z 1296.685" in screen.text("#panel-ion-image")
+    columns = imsdash.peaks(demo.section)["mz"]  # on the slide's own calibration, which is off
+    calibrant = min(columns, key=lambda mz: abs(mz - 1296.685))
+    assert f"m/z {calibrant:.3f}" in screen.text("#panel-ion-image")
 
     screen.click("Quality")
     assert "1296.685 drifts" in screen.text()
