@@ -6,8 +6,8 @@ import imsdash
 from benchmarks.measure import heading, row, seconds, timed
 from imsdash import ImsdashError, Recipe
 from imsdash.cli.parser import TOPICS
-from imsdash.services.evidence import topic_table
-from imsdash.services.pipeline import Analysis
+from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.evidence import topic_table
 from tests.support import accuracy
 from tests.support.sections import SAMPLES
 

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import imsdash
 from benchmarks.measure import heading, ratio, row, seconds, timed
-from imsdash.services.pipeline import Analysis
+from imsdash.pipeline.clustering import Analysis
 from tests.support import sections
 from tests.support.sections import SAMPLES, euclidean_objective, features
 

@@ -9,7 +9,7 @@ import psutil
 
 from benchmarks.measure import heading, ratio, row, seconds, timed
 from benchmarks.scale import stored
-from imsdash.recipe import Recipe
+from imsdash.core.recipe import Recipe
 from tests.support.server import Server, Tab, pictures
 
 CONTROLS = {name: list(Recipe.options()[name].choices) for name in ("normalisation", "transform")}

@@ -10,9 +10,9 @@ from benchmarks.measure import heading, process, ratio, row, seconds, timed
 from imsdash import Recipe
 from imsdash.analysis.markers import markers
 from imsdash.analysis.rows import Rows
-from imsdash.recipe import METHODS
-from imsdash.services import evidence
-from imsdash.services.pipeline import Analysis
+from imsdash.core.recipe import METHODS
+from imsdash.pipeline import evidence
+from imsdash.pipeline.clustering import Analysis
 from tests.support.sections import features, thinned
 from tests.support.server import IMSDASH
 

@@ -12,13 +12,13 @@ _HOMES = {
     "analysis.compare": ("compare",),
     "analysis.kmeans": ("Clustering", "kmeans"),
     "api": ("distance_map", "evidence", "markers", "peaks", "qc", "write_h5ad"),
-    "errors": ("ImsdashError",),
-    "model": ("Model",),
-    "reading": ("Reading",),
-    "recipe": ("Recipe",),
-    "section": ("Pixels", "Region", "Section"),
-    "services.importing": ("read", "write"),
-    "services.models": (
+    "core.errors": ("ImsdashError",),
+    "core.model": ("Model",),
+    "core.reading": ("Reading",),
+    "core.recipe": ("Recipe",),
+    "core.section": ("Pixels", "Region", "Section"),
+    "pipeline.file_reading": ("read", "write"),
+    "pipeline.models": (
         "apply",
         "held_out_accuracy",
         "load_model",
@@ -26,9 +26,9 @@ _HOMES = {
         "save_model",
         "train",
     ),
-    "services.pipeline": ("Segmentation", "segment"),
+    "pipeline.clustering": ("Segmentation", "segment"),
     "services.regions": ("read_regions",),
-    "study": ("join",),
+    "core.study": ("join",),
     "synthetic.spectra": ("demo",),
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from imsdash.analysis.markers import RANKINGS
-from imsdash.arrays import F32, Array
-from imsdash.errors import ImsdashError
-from imsdash.recipe import Recipe
-from imsdash.section import Pixels, Section
-from imsdash.services import cancer as cancer_rule
-from imsdash.services import evidence as numbers
-from imsdash.services import whole
-from imsdash.services.pipeline import Analysis
-from imsdash.views.exports import write_anndata
+from imsdash.core.arrays import F32, Array
+from imsdash.core.errors import ImsdashError
+from imsdash.core.recipe import Recipe
+from imsdash.core.section import Pixels, Section
+from imsdash.export.downloads import write_anndata
+from imsdash.pipeline import cancer as cancer_rule
+from imsdash.pipeline import evidence as numbers
+from imsdash.pipeline import whole
+from imsdash.pipeline.clustering import Analysis
 
 
 def distance_map(section: Section, recipe: Recipe, cancer: Pixels) -> F32:

@@ -6,9 +6,9 @@ from hypothesis import settings
 
 import imsdash
 from imsdash.cli import main
+from imsdash.core.serving import Serving
 from imsdash.services import imports
-from imsdash.services.library import Library
-from imsdash.serving import Serving
+from imsdash.store.library import Library
 from imsdash.web import create_app
 from tests.support.sections import SAMPLES
 from tests.support.server import Tab

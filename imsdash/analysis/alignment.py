@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, optimize
 
-from imsdash import progress
 from imsdash.analysis.shapes import moved
-from imsdash.arrays import F64, U8, Mask
-from imsdash.errors import ImsdashError
-from imsdash.grid import Grid
+from imsdash.core import progress
+from imsdash.core.arrays import F64, U8, Mask
+from imsdash.core.errors import ImsdashError
+from imsdash.core.grid import Grid
 
 _WORKING_SIDE = 400
 _PROBES = 4000

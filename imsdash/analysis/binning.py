@@ -6,11 +6,11 @@ from decimal import Decimal
 import numpy as np
 
 from imsdash.analysis.peaks import CALIBRANT_TOLERANCE_DA
-from imsdash.arrays import F64, I32, I64
 from imsdash.compute import threads
 from imsdash.compute.jit import F64x2, kernel
-from imsdash.errors import ImsdashError
-from imsdash.section import Spectra
+from imsdash.core.arrays import F64, I32, I64
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Spectra
 
 THESIS_WIDTH_DA = 0.25
 _CELLS_PER_TOLERANCE = 4

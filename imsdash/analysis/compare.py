@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # loads scipy.optimize, which is slow to import, only when it is used
 
-from imsdash.arrays import F64, I64, Array, Mask
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import F64, I64, Array, Mask
+from imsdash.core.errors import ImsdashError
 
 _MOST_LABELS = 2000
 

@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 
-from imsdash import progress
 from imsdash.analysis.pca import Components
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F32, F64, Array
+from imsdash.core import progress
+from imsdash.core.arrays import F32, F64, Array
 
 _ICA_SAMPLE = 50_000
 _NMF_PASSES = 200

@@ -4,8 +4,8 @@ import numpy as np
 from sklearn.impute import KNNImputer
 from sklearn.utils.extmath import randomized_svd
 
-from imsdash import progress
-from imsdash.arrays import F32
+from imsdash.core import progress
+from imsdash.core.arrays import F32
 
 NEIGHBOURS = 5
 DONORS = 5000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imsdash.arrays import F64, I32, Array
 from imsdash.compute.jit import F64x2, Out, kernel
+from imsdash.core.arrays import F64, I32, Array
 
 _RULES = ("single", "complete", "average", "ward", "centroid")
 

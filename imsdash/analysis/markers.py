@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F64, I64, U8, U64, Array, Mask
 from imsdash.compute import threads
 from imsdash.compute.jit import Out, kernel
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import F64, I64, U8, U64, Array, Mask
+from imsdash.core.errors import ImsdashError
 
 RANKINGS = {"dipps": "DIPPS", "auc": "AUC", "log2_fold_change": "Fold change"}
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from imsdash import limits
 from imsdash.analysis.binning import Bins, kernel_reach
 from imsdash.analysis.columns.errors import corrected
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F32, F64, I32, I64, Mask, frozen
 from imsdash.compute import threads
 from imsdash.compute.jit import F64x2, Out, inline, kernel
-from imsdash.section import Spectra
+from imsdash.core import limits
+from imsdash.core.arrays import F32, F64, I32, I64, Mask, frozen
+from imsdash.core.section import Spectra
 
 
 class _Lookup(NamedTuple):

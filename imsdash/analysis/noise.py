@@ -6,9 +6,9 @@ import numpy as np
 
 from imsdash.analysis.matrix import pixels_by_column
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F32, I32, I64, frozen
 from imsdash.compute import threads
 from imsdash.compute.jit import inline, kernel
+from imsdash.core.arrays import F32, I32, I64, frozen
 
 HEIGHT_NOISE = 0.3
 """The deviation of added noise, as a share of each peak's height."""

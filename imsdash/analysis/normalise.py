@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from imsdash.analysis import peaks
-from imsdash.arrays import F64
-from imsdash.errors import ImsdashError
-from imsdash.section import Spectra
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Spectra
 
 
 class Factors(NamedTuple):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imsdash import progress
 from imsdash.analysis.kmeans.sketch import orthonormalise
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F32, F64
 from imsdash.compute import lanes
+from imsdash.core import progress
+from imsdash.core.arrays import F32, F64
 
 _MOST_STEPS = 16
 _TOLERANCE = 1e-3

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from imsdash.analysis.columns.errors import error_da
-from imsdash.arrays import F32, F64
 from imsdash.compute import threads
 from imsdash.compute.jit import F64x2, Out, kernel
-from imsdash.section import Spectra
+from imsdash.core.arrays import F32, F64
+from imsdash.core.section import Spectra
 
 CALIBRANT_TOLERANCE_DA = 0.2
 _SUMMARIES = ("l1", "l2", "max", "median")

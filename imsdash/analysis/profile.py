@@ -11,11 +11,11 @@ import pywt
 import scipy
 
 from imsdash.analysis import peaks
-from imsdash.arrays import F32, F64, I64, Array, frozen
 from imsdash.compute import threads
 from imsdash.compute.jit import F32x2, Out, inline, kernel
-from imsdash.reading import Reading
-from imsdash.section import Spectra
+from imsdash.core.arrays import F32, F64, I64, Array, frozen
+from imsdash.core.reading import Reading
+from imsdash.core.section import Spectra
 
 SHORTEST = 50  # points; a "profile" with fewer cannot be a curve
 _WIDTHS_PER_BLOCK = 40  # baseline and noise are estimated over this many peak widths

@@ -7,11 +7,11 @@ import numpy as np
 
 from imsdash.analysis import normalise, peaks
 from imsdash.analysis.columns.errors import recalibrated
-from imsdash.arrays import F64
 from imsdash.compute import threads
-from imsdash.errors import ImsdashError
-from imsdash.recipe import NORMALISATIONS
-from imsdash.section import Spectra
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
+from imsdash.core.recipe import NORMALISATIONS
+from imsdash.core.section import Spectra
 
 VERSIONS = (*NORMALISATIONS, "log", "log-pic")
 LEAST_SHARE = 0.3

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from imsdash.arrays import F32, F64, I32, I64, U32, Array, frozen
 from imsdash.compute import lanes, threads
 from imsdash.compute.jit import F32x2, F64x2, Out, inline, kernel
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import F32, F64, I32, I64, U32, Array, frozen
+from imsdash.core.errors import ImsdashError
 
 Matrix = Any
 """A 2-D numpy array or any scipy sparse matrix."""

@@ -6,8 +6,8 @@ import contourpy
 import numpy as np
 import shapely
 
-from imsdash.arrays import F64, Array, Mask
-from imsdash.grid import Grid
+from imsdash.core.arrays import F64, Array, Mask
+from imsdash.core.grid import Grid
 
 Polygon = list[F64]
 """Closed rings of (x, y): the outline, then the holes."""

@@ -4,10 +4,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from imsdash.arrays import F32, I32, I64, frozen
 from imsdash.compute import threads
 from imsdash.compute.jit import F32x2, Out, kernel
-from imsdash.grid import Grid
+from imsdash.core.arrays import F32, I32, I64, frozen
+from imsdash.core.grid import Grid
 
 
 class Neighbourhoods(NamedTuple):

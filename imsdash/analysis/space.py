@@ -6,11 +6,11 @@ import numpy as np
 
 from imsdash.analysis.pca import Components
 from imsdash.analysis.rows import Rows, span
-from imsdash.arrays import F32, F64, I32, I64, Array
 from imsdash.compute import threads
 from imsdash.compute.jit import F32x2, Out, inline, kernel
-from imsdash.lazy import cached_property
-from imsdash.recipe import ANGLES, Recipe
+from imsdash.core.arrays import F32, F64, I32, I64, Array
+from imsdash.core.lazy import cached_property
+from imsdash.core.recipe import ANGLES, Recipe
 
 _BLOCK_VALUES = 2_000_000
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F32, F64, frozen
 from imsdash.compute import threads
+from imsdash.core.arrays import F32, F64, frozen
 
 _LOG_MEDIAN = 100
 _BLOCK = 1 << 17  # values handled at once; small enough to stay in the processor's cache

@@ -5,7 +5,7 @@ import numpy as np
 from imsdash.analysis import compare
 from imsdash.analysis.kmeans import cluster_rows
 from imsdash.analysis.space import Space
-from imsdash.arrays import F64, I32, I64, Array
+from imsdash.core.arrays import F64, I32, I64, Array
 
 SILHOUETTE_SAMPLE = 1500
 STRENGTH_SAMPLE = 8000

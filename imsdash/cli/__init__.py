@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
-from imsdash import progress
 from imsdash.cli.parser import build_parser
-from imsdash.errors import ImsdashError
+from imsdash.core import progress
+from imsdash.core.errors import ImsdashError
 
 _QUIET_S = 1.0
 

@@ -8,22 +8,22 @@ import numpy as np
 import polars as pl
 
 from imsdash.cli import common
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Pixels, Section
+from imsdash.core.study import Study
 from imsdash.io.labels import label_frame, read_labels, write_frames
 from imsdash.io.sheets import as_csv, safe
-from imsdash.section import Pixels, Section
-from imsdash.services import cancer as cancer_rule
-from imsdash.services import evidence as numbers
-from imsdash.services import models, studies, whole
-from imsdash.services.pipeline import Analysis, Segmentation
-from imsdash.study import Study
+from imsdash.pipeline import cancer as cancer_rule
+from imsdash.pipeline import evidence as numbers
+from imsdash.pipeline import models, study_files, whole
+from imsdash.pipeline.clustering import Analysis, Segmentation
 
 
 def _opened(arguments: Namespace, stack: ExitStack) -> Section:
     """Read the one input, or the study of several."""
     if len(arguments.inputs) == 1:
         return common.section_of(arguments.inputs[0], arguments)
-    return stack.enter_context(studies.opened(arguments.inputs, common.reading_of(arguments)))
+    return stack.enter_context(study_files.opened(arguments.inputs, common.reading_of(arguments)))
 
 
 def cluster(arguments: Namespace) -> None:
@@ -42,7 +42,7 @@ def cluster(arguments: Namespace) -> None:
 
         said = [f"{section.title}: {len(found.sizes)} clusters.", *section.notes, *found.notes]
         if isinstance(section, Study):
-            said.append(studies.batch_effect(section, found.labels))
+            said.append(study_files.batch_effect(section, found.labels))
         if cancer is not None:
             centroid = cancer_rule.centroid(analysis, cancer)
             said.append(cancer_rule.describe(centroid, "this clustering"))
@@ -67,17 +67,17 @@ def _label_frames(section: Section, found: Segmentation) -> Iterator[pl.DataFram
 def _shares(section: Section, found: Segmentation) -> list[dict[str, object]]:
     names = [f"Cluster {number}" for number in range(1, len(found.sizes) + 1)]
     if not isinstance(section, Study):
-        return studies.shares(section.title, found.labels, names, section.pixel_area_mm2)
+        return study_files.shares(section.title, found.labels, names, section.pixel_area_mm2)
     return [
         row
         for member, labels in section.parts(found.labels)
-        for row in studies.shares(member.title, labels, names, member.pixel_area_mm2)
+        for row in study_files.shares(member.title, labels, names, member.pixel_area_mm2)
     ]
 
 
 def _write_report(analysis: Analysis, cancer: Pixels | None, arguments: Namespace) -> None:
-    from imsdash.views.report import report
-    from imsdash.views.view import View
+    from imsdash.export.report import report
+    from imsdash.figures.view import View
 
     reading = common.reading_of(arguments).texts()
     paths = [path.resolve() for path in arguments.inputs]

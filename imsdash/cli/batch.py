@@ -12,16 +12,16 @@ from typing import Any
 
 from imsdash.cli import common
 from imsdash.compute import jit, threads
-from imsdash.errors import ImsdashError, counted
+from imsdash.core.errors import ImsdashError, counted
+from imsdash.core.recipe import Recipe
+from imsdash.core.study import distinct
+from imsdash.export.batch import Done, Order, process
+from imsdash.export.downloads import file_name
 from imsdash.io import discover
 from imsdash.io.files import atomic, naming
 from imsdash.io.sheets import as_csv
-from imsdash.recipe import Recipe
-from imsdash.services import models
-from imsdash.services.evidence import as_table
-from imsdash.study import distinct
-from imsdash.views.batch import Done, Order, process
-from imsdash.views.exports import file_name
+from imsdash.pipeline import models
+from imsdash.pipeline.evidence import as_table
 
 _RECORD = "done.json"
 _MARK = ".imsdash-batch"

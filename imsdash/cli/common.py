@@ -8,14 +8,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
+from imsdash.core.reading import Reading
+from imsdash.core.recipe import Recipe
+from imsdash.core.section import Pixels, Section
 from imsdash.io import ANNOTATION_SUFFIXES
 from imsdash.io.files import atomic, naming
 from imsdash.io.labels import read_pixels
-from imsdash.reading import Reading
-from imsdash.recipe import Recipe
-from imsdash.section import Pixels, Section
-from imsdash.services.importing import read
+from imsdash.pipeline.file_reading import read
 
 
 def reading_of(arguments: Namespace) -> Reading:

@@ -7,13 +7,13 @@ from typing import Any
 from imsdash.analysis.compare import compare as compare_labels
 from imsdash.analysis.quality import VERSIONS
 from imsdash.cli import common
+from imsdash.figures.quality import verdict
 from imsdash.io.files import naming
 from imsdash.io.labels import read_pair
-from imsdash.services.evidence import quality_report
-from imsdash.services.evidence.calibrants import calibrant_report
-from imsdash.services.importing import Import
-from imsdash.services.pipeline import Analysis
-from imsdash.views.quality import verdict
+from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.evidence import quality_report
+from imsdash.pipeline.evidence.calibrants import calibrant_report
+from imsdash.pipeline.file_reading import Import
 
 
 def _show(values: dict[str, Any], arguments: Namespace) -> None:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from imsdash import __version__
-from imsdash.errors import ImsdashError
-from imsdash.options import Settings, as_text, flag
-from imsdash.reading import Reading
-from imsdash.recipe import Recipe, Stage
-from imsdash.serving import Serving
+from imsdash.core.errors import ImsdashError
+from imsdash.core.options import Settings, as_text, flag
+from imsdash.core.reading import Reading
+from imsdash.core.recipe import Recipe, Stage
+from imsdash.core.serving import Serving
 from imsdash.synthetic.conditions import KINDS
 
 TOPICS = ("k", "goodness", "steadiness", "binary", "signs", "pcs", "four-way", "pca", "ica", "nmf")

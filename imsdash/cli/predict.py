@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from imsdash.cli import common
+from imsdash.core.study import distinct
 from imsdash.io.labels import write_frames
-from imsdash.services import models, studies
-from imsdash.services.applied import Applied
-from imsdash.services.predictions import prediction_frame
+from imsdash.pipeline import models, study_files
+from imsdash.pipeline.applied import Applied
+from imsdash.pipeline.predictions import prediction_frame
 from imsdash.services.regions import read_regions
-from imsdash.study import distinct
 
 
 def train(arguments: Namespace) -> None:
@@ -39,7 +39,9 @@ def apply(arguments: Namespace) -> None:
 
     def frames() -> Iterator[pl.DataFrame]:
         for path in arguments.inputs:
-            section = studies.told_apart(common.section_of(path, arguments), path, arguments.inputs)
+            section = study_files.told_apart(
+                common.section_of(path, arguments), path, arguments.inputs
+            )
             titles.append(section.title)
             applied = Applied(section.described(name=distinct(titles)[-1]), model)
             yield prediction_frame(applied, named=len(arguments.inputs) > 1)

@@ -9,14 +9,14 @@ from argparse import Namespace
 
 import waitress
 
-from imsdash import progress
 from imsdash.cli import common
 from imsdash.compute import jit
-from imsdash.errors import ImsdashError
+from imsdash.core import progress
+from imsdash.core.errors import ImsdashError
+from imsdash.core.serving import Serving, is_loopback
 from imsdash.services import imports
 from imsdash.services.regions import import_regions
 from imsdash.services.workspace import Workspace
-from imsdash.serving import Serving, is_loopback
 from imsdash.web import create_app
 
 _THREADS = 64  # most of them only wait for a job

@@ -4,14 +4,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from imsdash.cli import common
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
+from imsdash.core.recipe import Recipe
+from imsdash.core.section import Section
 from imsdash.io import stored
 from imsdash.io.files import atomic, naming
 from imsdash.io.labels import label_frame, write_frames
-from imsdash.recipe import Recipe
-from imsdash.section import Section
-from imsdash.services import importing
-from imsdash.services.pipeline import Analysis
+from imsdash.pipeline import file_reading
+from imsdash.pipeline.clustering import Analysis
 from imsdash.synthetic import spectra
 
 
@@ -26,7 +26,7 @@ def _is_stored(path: Path) -> bool:
 
 def _write_h5ad(path: Path, section: Section, recipe: Recipe) -> str:
     """Write the matrix, and return the sentence on how peaks became its columns."""
-    from imsdash.views.exports import write_anndata
+    from imsdash.export.downloads import write_anndata
 
     analysis = Analysis(section, recipe)
     write_anndata(path, analysis)
@@ -38,7 +38,9 @@ def convert(arguments: Namespace) -> None:
     if _is_stored(arguments.out):
         with atomic(arguments.out) as draft, naming(arguments.input):
             notes = (
-                importing.Import(arguments.input, common.reading_of(arguments)).section(draft).notes
+                file_reading.Import(arguments.input, common.reading_of(arguments))
+                .section(draft)
+                .notes
             )
     else:
         section = common.section_of(arguments.input, arguments)
@@ -53,7 +55,7 @@ def demo(arguments: Namespace) -> None:
     common.check_outputs([arguments.out, arguments.truth], [])
     made = spectra.demo(arguments.pixels, arguments.seed, kind=arguments.kind)
     if as_folder:
-        importing.write(made.section, arguments.out)
+        file_reading.write(made.section, arguments.out)
     else:
         _write_h5ad(arguments.out, made.section, Recipe())
     if arguments.truth:

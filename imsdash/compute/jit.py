@@ -16,9 +16,9 @@ from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
-from imsdash import progress
-from imsdash.arrays import F32, F64
 from imsdash.compute.kernel_cache import KernelCache
+from imsdash.core import progress
+from imsdash.core.arrays import F32, F64
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Array = TypeVar("_Array")
@@ -109,7 +109,7 @@ def _numba_type(annotation: Any) -> Any:
     if get_origin(annotation) is tuple:
         return numba.types.Tuple([_numba_type(member) for member in get_args(annotation)])
     if get_origin(annotation) is not Annotated:
-        raise TypeError(f"A kernel cannot take {annotation}. Use a name from imsdash.arrays.")
+        raise TypeError(f"A kernel cannot take {annotation}. Use a name from imsdash.core.arrays.")
     _, element_type, *marks = get_args(annotation)
     dimensions = 2 if "2-D" in marks else 1
     return numba.types.Array(

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numba
 
-from imsdash import progress
+from imsdash.core import progress
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
 from imsdash.io import stored
 from imsdash.io.files import files_below
 from imsdash.io.scan import Scan

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from imsdash import limits
-from imsdash.errors import ImsdashError
+from imsdash.core import limits
+from imsdash.core.errors import ImsdashError
 from imsdash.io.files import companion
 from imsdash.io.scan import Batch, Scan
 

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from imsdash import limits, progress
-from imsdash.arrays import F64, I64
-from imsdash.errors import ImsdashError
+from imsdash.core import limits, progress
+from imsdash.core.arrays import F64, I64
+from imsdash.core.errors import ImsdashError
 from imsdash.io.cells import Head, Table, find, find_head, text_of
 from imsdash.io.files import SPOT_NAME, files_below, foreign_parser, naming, open_zip
 from imsdash.io.scan import Scan, ragged_reader

@@ -15,9 +15,9 @@ import numpy as np
 import polars as pl
 from python_calamine import CalamineWorkbook
 
-from imsdash import limits
-from imsdash.arrays import F64
-from imsdash.errors import ImsdashError
+from imsdash.core import limits
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
 from imsdash.io.files import foreign_parser, open_zip
 
 _SEPARATORS = "\t;,| "

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import BinaryIO
 from xml.parsers import expat
 
-from imsdash import limits
-from imsdash.errors import ImsdashError
+from imsdash.core import limits
+from imsdash.core.errors import ImsdashError
 
 SPOT_NAME = re.compile(r"R\d+X(\d{1,9})Y(\d{1,9})", re.IGNORECASE)
 """Bruker's name for a pixel: measurement region, raster column and raster row."""

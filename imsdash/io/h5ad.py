@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from imsdash import limits
-from imsdash.arrays import F64, Array
-from imsdash.errors import ImsdashError
+from imsdash.core import limits
+from imsdash.core.arrays import F64, Array
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Section
 from imsdash.io.cells import plain
 from imsdash.io.files import foreign_parser
 from imsdash.io.scan import Batch, Scan
 from imsdash.io.tables import mz_in
-from imsdash.section import Section
 
 _KIND = "an AnnData file"
 _COORDINATES = (("x", "y"), ("ion_image_pixel_x", "ion_image_pixel_y"))

@@ -11,9 +11,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from imsdash import limits
-from imsdash.arrays import F64, I64, Array
-from imsdash.errors import ImsdashError, counted
+from imsdash.core import limits
+from imsdash.core.arrays import F64, I64, Array
+from imsdash.core.errors import ImsdashError, counted
 from imsdash.io.files import companion
 from imsdash.io.imzml_xml import Index, Terms, param_groups, read_index, terms
 from imsdash.io.scan import Batch, Scan

@@ -15,9 +15,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from imsdash import limits, progress
-from imsdash.arrays import F64, I32
-from imsdash.errors import ImsdashError
+from imsdash.core import limits, progress
+from imsdash.core.arrays import F64, I32
+from imsdash.core.errors import ImsdashError
 from imsdash.io.files import parse_xml
 
 _CHUNK = 4_000_000

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from imsdash.arrays import Array
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import Array
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Pixels, Section
+from imsdash.core.study import Study
 from imsdash.io.cells import find, read_table
 from imsdash.io.files import atomic, naming
 from imsdash.io.sheets import safe
 from imsdash.io.tables import has_positions, positions
-from imsdash.section import Pixels, Section
-from imsdash.study import Study
 
 _CLUSTER = "cluster||label|segment|class|clusters|clusterid|clusternumber"
 _UNLABELLED = ["", "0", "na", "nan", "n/a"]

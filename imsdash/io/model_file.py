@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from imsdash.arrays import F64
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
+from imsdash.core.limits import MZ
+from imsdash.core.model import Head, Model
+from imsdash.core.recipe import MOST_CLUSTERS, Recipe
 from imsdash.io.files import foreign_parser, open_zip
-from imsdash.limits import MZ
-from imsdash.model import Head, Model
-from imsdash.recipe import MOST_CLUSTERS, Recipe
 
 VERSION = 2
 _ARRAYS = ("bin_low", "bin_high", "bin_mz", "prevalence", "reference", "common_mz", "left_out")

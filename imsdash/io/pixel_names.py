@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from imsdash.arrays import F64
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
 from imsdash.io.cells import find, read_table
 from imsdash.io.files import SPOT_NAME, siblings
 

@@ -12,9 +12,9 @@ import numpy as np
 import shapely
 from shapely import affinity, geometry
 
-from imsdash import limits
-from imsdash.arrays import F64
-from imsdash.errors import ImsdashError
+from imsdash.core import limits
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
 from imsdash.io.files import SPOT_NAME, foreign_parser, open_zip, parse_xml
 
 _ELLIPSE, _OPEN_LINES = "2", ("3", "4")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imsdash import limits
-from imsdash.arrays import F64, I64, Array
-from imsdash.errors import ImsdashError
-from imsdash.section import Region
+from imsdash.core import limits
+from imsdash.core.arrays import F64, I64, Array
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Region
 
 _BATCH_POINTS = 4_000_000
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from imsdash import limits
-from imsdash.errors import ImsdashError
+from imsdash.core import limits
+from imsdash.core.errors import ImsdashError
 from imsdash.io.files import foreign_parser
 
 LONGEST_SIDE = 4096

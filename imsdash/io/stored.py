@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from imsdash.arrays import Array
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import Array
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Pixels, Region, Section, Spectra
 from imsdash.io.scan import Scan, ragged_reader
-from imsdash.section import Pixels, Region, Section, Spectra
 
 SUFFIX = ".imsdash"
 VERSION = 1

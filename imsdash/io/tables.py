@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from imsdash.arrays import F64
-from imsdash.errors import ImsdashError
-from imsdash.grid import Grid
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
+from imsdash.core.grid import Grid
 from imsdash.io import pixel_names
 from imsdash.io.cells import Table, find, plain, read_table
 from imsdash.io.scan import Scan, matrix_reader, ragged_reader

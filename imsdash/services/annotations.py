@@ -16,14 +16,14 @@ import shapely
 import xxhash
 from PIL import Image
 
-from imsdash import limits
 from imsdash.analysis import shapes
-from imsdash.arrays import F64
-from imsdash.errors import ImsdashError
-from imsdash.lazy import cached_property
-from imsdash.section import Pixels, Region, Section
-from imsdash.services.database import Database
-from imsdash.services.library import clean_name, now
+from imsdash.core import limits
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
+from imsdash.core.lazy import cached_property
+from imsdash.core.section import Pixels, Region, Section
+from imsdash.store.database import Database
+from imsdash.store.library import clean_name, now
 
 STAIN = "stain"
 Document = dict[str, dict[str, Any]]

@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imsdash.analysis import normalise
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
+from imsdash.core.reading import Reading
+from imsdash.core.recipe import Recipe
+from imsdash.core.section import Section
 from imsdash.io import discover, stored
 from imsdash.io.files import naming
-from imsdash.reading import Reading
-from imsdash.recipe import Recipe
-from imsdash.section import Section
+from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.file_reading import Import
 from imsdash.services.annotations import Annotations
-from imsdash.services.importing import Import
 from imsdash.services.jobs import Job
-from imsdash.services.library import Entry, Library
-from imsdash.services.pipeline import Analysis
 from imsdash.services.uploads import Uploads
+from imsdash.store.library import Entry, Library
 from imsdash.synthetic.spectra import demo
 from imsdash.synthetic.stain import demo_stain
 

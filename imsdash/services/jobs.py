@@ -9,8 +9,8 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from imsdash import progress
-from imsdash.errors import ImsdashError
+from imsdash.core import progress
+from imsdash.core.errors import ImsdashError
 
 _ABANDONED_S = 20
 _log = logging.getLogger(__name__)

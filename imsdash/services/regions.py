@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Region, Section
 from imsdash.io import regions as region_files
 from imsdash.io.files import naming
-from imsdash.section import Region, Section
 from imsdash.services.annotations import Annotations, covered, slide_to_section
-from imsdash.services.library import LONGEST_NAME, clean_name
+from imsdash.store.library import LONGEST_NAME, clean_name
 
 
 def _placed(path: Path, section: Section, stain: dict[str, Any] | None) -> list[tuple[Region, Any]]:

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imsdash import progress
 from imsdash.analysis import alignment
-from imsdash.arrays import F64, U8
-from imsdash.errors import ImsdashError, counted
+from imsdash.core import progress
+from imsdash.core.arrays import F64, U8
+from imsdash.core.errors import ImsdashError, counted
+from imsdash.core.recipe import Recipe
 from imsdash.io import stain as stain_files
 from imsdash.io.files import naming
-from imsdash.recipe import Recipe
+from imsdash.pipeline.clustering import Analysis
 from imsdash.services.annotations import Annotations
-from imsdash.services.pipeline import Analysis
 
 _GUIDE_CLUSTERS = 6
 _WORKING_SIDE = 800

@@ -20,8 +20,8 @@ from typing import IO, Any
 from filelock import FileLock
 from werkzeug.security import safe_join
 
-from imsdash import limits
-from imsdash.errors import ImsdashError
+from imsdash.core import limits
+from imsdash.core.errors import ImsdashError
 from imsdash.io.files import atomic, files_below
 
 KEPT_DAYS = 7

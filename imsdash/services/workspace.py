@@ -4,16 +4,16 @@ import json
 from pathlib import Path
 from typing import Any
 
-from imsdash.errors import ImsdashError
-from imsdash.section import Region, Section
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Region, Section
+from imsdash.core.study import MOST_PEAKS, Study
+from imsdash.pipeline.cache import Cache
 from imsdash.services.annotations import Annotations
-from imsdash.services.cache import Cache
 from imsdash.services.imports import Imports
 from imsdash.services.jobs import Jobs
-from imsdash.services.library import Entry, Library, now
-from imsdash.services.upgrade import upgrade
 from imsdash.services.uploads import Uploads
-from imsdash.study import MOST_PEAKS, Study
+from imsdash.store.library import Entry, Library, now
+from imsdash.store.upgrade import upgrade
 
 MOST_SECTIONS = 200
 
@@ -54,7 +54,7 @@ class Workspace:
             "study "
             f"{[(entry.digest, entry.name, entry.settings.get('pixel_size')) for entry in entries]}"
         )
-        return self.cache.held(
+        return self.cache.cached_in_memory(
             key,
             lambda: self.library.join(entries),
             24 * min(peaks, MOST_PEAKS) + 100 * pixels,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage, special
 
-from imsdash.arrays import F32, F64, I64, U8
+from imsdash.core.arrays import F32, F64, I64, U8
 
 TISSUES = ("Background", "Stroma", "Adipose", "Tumour")
 USUAL_SHARES = (0.24, 0.46, 0.21, 0.09)

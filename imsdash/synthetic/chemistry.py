@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imsdash.arrays import F64, I64, Mask
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import F64, I64, Mask
+from imsdash.core.errors import ImsdashError
 from imsdash.synthetic import lipids, peptides
 from imsdash.synthetic.conditions import Conditions
 from imsdash.synthetic.molecules import Catalogue, Molecule, Origin

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, fields
 
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
 
 KINDS = ("peptides", "lipids")
 

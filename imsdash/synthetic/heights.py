@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imsdash.arrays import F32, F64, I64
+from imsdash.core.arrays import F32, F64, I64
 from imsdash.synthetic.anatomy import USUAL_SHARES, Anatomy
 from imsdash.synthetic.chemistry import Chemistry
 from imsdash.synthetic.conditions import Conditions

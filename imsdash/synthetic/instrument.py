@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imsdash.arrays import F64, I64
+from imsdash.core.arrays import F64, I64
 from imsdash.synthetic.anatomy import Anatomy
 from imsdash.synthetic.conditions import Conditions
 from imsdash.synthetic.heights import Peaks, faint_heights

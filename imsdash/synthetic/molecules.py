@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from imsdash.arrays import F64
+from imsdash.core.arrays import F64
 
 
 class Origin(Enum):

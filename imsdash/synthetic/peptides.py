@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from imsdash.arrays import F64
-from imsdash.recipe import CALIBRANTS
+from imsdash.core.arrays import F64
+from imsdash.core.recipe import CALIBRANTS
 from imsdash.synthetic.molecules import Adduct, Catalogue, Molecule, Origin
 
 _MZ_RANGE = (900, 4500)

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from imsdash import limits, progress
-from imsdash.arrays import F64, I64, U8, frozen
-from imsdash.errors import ImsdashError
-from imsdash.lazy import cached_property
-from imsdash.section import Pixels, Region, Section, Spectra
+from imsdash.core import limits, progress
+from imsdash.core.arrays import F64, I64, U8, frozen
+from imsdash.core.errors import ImsdashError
+from imsdash.core.lazy import cached_property
+from imsdash.core.section import Pixels, Region, Section, Spectra
 from imsdash.synthetic import heights, instrument
 from imsdash.synthetic.anatomy import TISSUES, Anatomy, make_anatomy
 from imsdash.synthetic.chemistry import Chemistry, Ions, make_chemistry

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from imsdash.arrays import F64, Array
+from imsdash.core.arrays import F64, Array
 from imsdash.synthetic.spectra import Demo
 
 _SIDE = 1100

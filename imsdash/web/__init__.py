@@ -6,9 +6,9 @@ from typing import NamedTuple
 from dash import Dash
 from flask import Flask
 
+from imsdash.core.serving import Serving
 from imsdash.services.workspace import Workspace
-from imsdash.serving import Serving
-from imsdash.web import caching, callbacks, layout, routes, security
+from imsdash.web import cache_backend, callbacks, layout, routes, security
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -26,7 +26,7 @@ def create_app(settings: Serving) -> Site:
     """Put the dashboard together."""
     server = Flask(__name__, static_folder=None)
     import_dir = Path(settings.import_dir).absolute() if settings.import_dir else None
-    workspace = Workspace(settings.folder, caching.make_cache(server, settings), import_dir)
+    workspace = Workspace(settings.folder, cache_backend.make_cache(server, settings), import_dir)
     token = security.guard(server, settings, workspace)  # first, so that it sees every request
     installed = _PACKAGE / "assets"
     app = Dash(

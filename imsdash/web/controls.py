@@ -6,13 +6,13 @@ from typing import Any
 
 from dash import dcc, html
 
-from imsdash.errors import ImsdashError
-from imsdash.options import Option, as_text
-from imsdash.recipe import MOST_SIGN_COMPONENTS, Recipe
-from imsdash.views import markers
-from imsdash.views.display import Display
-from imsdash.views.parts import Link
-from imsdash.views.view import View
+from imsdash.core.errors import ImsdashError
+from imsdash.core.options import Option, as_text
+from imsdash.core.recipe import MOST_SIGN_COMPONENTS, Recipe
+from imsdash.figures import markers
+from imsdash.figures.display import Display
+from imsdash.figures.parts import Link
+from imsdash.figures.view import View
 from imsdash.web.visit import Visit, starting, whole
 
 _PCA_USES = {"off": "Off", "scores": "Components", "signs": "Signs", "start": "Signs as start"}

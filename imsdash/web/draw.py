@@ -8,9 +8,9 @@ import numpy as np
 import orjson
 from dash import html
 
-from imsdash.pictures import RAMPS, ramp
-from imsdash.views.parts import Chart, Figure, Heatmap, Map, Table, number
-from imsdash.views.view import View
+from imsdash.core.pictures import RAMPS, ramp
+from imsdash.figures.parts import Chart, Figure, Heatmap, Map, Table, number
+from imsdash.figures.view import View
 from imsdash.web import plots
 from imsdash.web.widgets import attributes, command, link, note, row, swatch
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from dash import dcc, html
 
-from imsdash.views.display import PAGES
+from imsdash.figures.display import PAGES
 from imsdash.web.controls import control
 from imsdash.web.visit import CLOSE
 from imsdash.web.widgets import attributes, command, link, note, row

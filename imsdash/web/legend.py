@@ -4,13 +4,13 @@ from typing import Any
 
 from dash import html
 
+from imsdash.core.palette import UNKNOWN
+from imsdash.core.study import Study
+from imsdash.figures import explore
+from imsdash.figures.parts import Link, number
+from imsdash.figures.tissues import Tissue
+from imsdash.figures.view import View
 from imsdash.io import ANNOTATION_SUFFIXES
-from imsdash.palette import UNKNOWN
-from imsdash.study import Study
-from imsdash.views import explore
-from imsdash.views.parts import Link, number
-from imsdash.views.tissues import Tissue
-from imsdash.views.view import View
 from imsdash.web import draw
 from imsdash.web.widgets import action, chooser, command, link, note, row, swatch
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from dash import html
 
-from imsdash.errors import counted
+from imsdash.core.errors import counted
+from imsdash.figures.findings import findings
 from imsdash.services.imports import Pending
-from imsdash.services.library import Entry
-from imsdash.views.findings import findings
+from imsdash.store.library import Entry
 from imsdash.web.visit import Visit, resuming, whole
 from imsdash.web.widgets import action, attributes, chooser, command, download, link, note, row
 

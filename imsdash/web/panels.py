@@ -12,11 +12,11 @@ import orjson
 import xxhash
 from dash import html
 
-from imsdash.lazy import cached_property
-from imsdash.recipe import MAIN
-from imsdash.views import catalogue, comparison, explore
-from imsdash.views.display import PAGES, TOPICS, items
-from imsdash.views.view import View
+from imsdash.core.lazy import cached_property
+from imsdash.core.recipe import MAIN
+from imsdash.figures import catalogue, comparison, explore
+from imsdash.figures.display import PAGES, TOPICS, items
+from imsdash.figures.view import View
 from imsdash.web import dialogs, draw, legend, library
 from imsdash.web.controls import Controls
 from imsdash.web.markup import markup

@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 import numpy as np
 import xxhash
 
-from imsdash.pictures import png
-from imsdash.views import overlays
-from imsdash.views.parts import Chart, Map, signed_root
-from imsdash.views.view import View
+from imsdash.core.pictures import png
+from imsdash.figures import overlays
+from imsdash.figures.parts import Chart, Map, signed_root
+from imsdash.figures.view import View
 
 Plot = dict[str, Any]
 _INK, _RULE, _FAINT = "#14181f", "#8a94a1", "#eef1f5"

@@ -7,11 +7,12 @@ from typing import Any
 from flask import Blueprint, Response, g, request, send_file
 from werkzeug.exceptions import HTTPException
 
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
+from imsdash.export import downloads
+from imsdash.figures import catalogue, overlays
 from imsdash.io import model_file
 from imsdash.services.jobs import explain
 from imsdash.services.workspace import Workspace
-from imsdash.views import catalogue, exports, overlays
 from imsdash.web.security import plain
 from imsdash.web.visit import Visit
 
@@ -60,16 +61,16 @@ def blueprint(workspace: Workspace) -> Blueprint:
     @routes.get("export/<what>")
     def export(what: str) -> Response:
         asked = visit()
-        file = exports.export(asked.view, what)
+        file = downloads.export(asked.view, what)
         asked.audit("export", section=asked.view.notes.section_id, file=file.name)
         return _attachment(file)
 
     @routes.get("model/<model_id>")
     def model(model_id: str) -> Response:
         data = model_file.to_bytes(library.model(model_id))
-        name = f"{exports.file_name(library.models()[model_id])}.imsmodel"
+        name = f"{downloads.file_name(library.models()[model_id])}.imsmodel"
         visit().audit("export", model=model_id, file=name)
-        return _attachment(exports.Download(name, "application/zip", data))
+        return _attachment(downloads.Download(name, "application/zip", data))
 
     @routes.post("uploads")
     def start_upload() -> dict[str, Any]:
@@ -88,7 +89,7 @@ def blueprint(workspace: Workspace) -> Blueprint:
     return routes
 
 
-def _attachment(file: exports.Download) -> Response:
+def _attachment(file: downloads.Download) -> Response:
     data = io.BytesIO(file.data)
     response = send_file(data, file.media_type, as_attachment=True, download_name=file.name)
     response.headers["Cache-Control"] = "no-store"

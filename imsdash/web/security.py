@@ -17,9 +17,9 @@ from flask_talisman import Talisman
 from flask_wtf.csrf import CSRFProtect, generate_csrf
 from werkzeug.middleware.proxy_fix import ProxyFix
 
+from imsdash.core.serving import Serving, is_loopback
 from imsdash.io.files import atomic
 from imsdash.services.workspace import Workspace
-from imsdash.serving import Serving, is_loopback
 
 CSRF_COOKIE = "imsdash_csrf"
 _ATTEMPTS = "10 per 5 minutes"

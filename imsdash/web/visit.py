@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl
 
-from imsdash.lazy import cached_property
+from imsdash.core.lazy import cached_property
+from imsdash.figures.display import Display
+from imsdash.figures.view import View, open_view
 from imsdash.services.annotations import Annotations
-from imsdash.services.library import Entry
 from imsdash.services.workspace import Workspace
-from imsdash.views.display import Display
-from imsdash.views.view import View, open_view
+from imsdash.store.library import Entry
 
 CLOSE = {"dialog": "", "item": ""}
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from dash import dcc, html
 
-from imsdash.options import Option
-from imsdash.views.parts import Link
+from imsdash.core.options import Option
+from imsdash.figures.parts import Link
 
 
 def attributes(**values: Any) -> dict[str, Any]:

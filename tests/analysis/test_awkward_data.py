@@ -13,9 +13,9 @@ from imsdash.analysis import methods
 from imsdash.analysis.pca import principal_components
 from imsdash.analysis.rows import Rows
 from imsdash.analysis.space import Space, metric_rows
-from imsdash.recipe import DISTANCES, METHODS
-from imsdash.services.cache import Cache
-from imsdash.services.pipeline import Analysis
+from imsdash.core.recipe import DISTANCES, METHODS
+from imsdash.pipeline.cache import Cache
+from imsdash.pipeline.clustering import Analysis
 from tests.support.sections import from_matrix
 
 TISSUE = np.arange(60) % 3

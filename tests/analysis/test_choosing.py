@@ -7,13 +7,13 @@ from sklearn.metrics import rand_score
 import imsdash
 from imsdash import Recipe
 from imsdash.analysis import validity
-from imsdash.services.applied import Applied
-from imsdash.services.evidence.choosing_components import enough_components
-from imsdash.services.evidence.choosing_k import advise
-from imsdash.services.pipeline import Analysis
-from imsdash.views import catalogue
-from imsdash.views.display import Display
-from imsdash.views.view import View
+from imsdash.figures import catalogue
+from imsdash.figures.display import Display
+from imsdash.figures.view import View
+from imsdash.pipeline.applied import Applied
+from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.evidence.choosing_components import enough_components
+from imsdash.pipeline.evidence.choosing_k import advise
 from tests.support.sections import from_matrix
 
 

@@ -14,8 +14,8 @@ from imsdash.analysis.columns import errors
 from imsdash.analysis.columns.scatter import measure_scatter
 from imsdash.analysis.columns.sections import before_and_after, recalibrate
 from imsdash.io.labels import read_labels
-from imsdash.services import whole
-from imsdash.services.pipeline import Analysis
+from imsdash.pipeline import whole
+from imsdash.pipeline.clustering import Analysis
 from tests.support.sections import from_matrix, shuffled
 
 SIDE = 40

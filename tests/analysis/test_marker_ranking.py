@@ -6,11 +6,11 @@ import numpy as np
 
 import imsdash
 from imsdash import Pixels, Recipe, Region
+from imsdash.figures import catalogue
+from imsdash.figures.display import Display
+from imsdash.figures.view import View
 from imsdash.io.labels import read_labels
-from imsdash.services.pipeline import Analysis
-from imsdash.views import catalogue
-from imsdash.views.display import Display
-from imsdash.views.view import View
+from imsdash.pipeline.clustering import Analysis
 from tests.support.sections import from_matrix
 
 

@@ -14,8 +14,8 @@ from imsdash.analysis import linkage
 from imsdash.analysis.methods import fuzzy, pam, som
 from imsdash.analysis.rows import Rows
 from imsdash.analysis.space import Space, clearness, metric_rows
-from imsdash.recipe import METHODS
-from imsdash.services.pipeline import Analysis
+from imsdash.core.recipe import METHODS
+from imsdash.pipeline.clustering import Analysis
 from tests.support.sections import euclidean_objective, features, from_matrix
 
 SCIPY_NAMES = {"pearson": "correlation", "manhattan": "cityblock"}

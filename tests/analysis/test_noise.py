@@ -8,10 +8,10 @@ import imsdash
 from imsdash import Pixels, Recipe, Region
 from imsdash.analysis import noise
 from imsdash.analysis.rows import Rows
-from imsdash.services.applied import Applied
-from imsdash.services.evidence.goodness import goodness
-from imsdash.services.noise import perturbed
-from imsdash.services.pipeline import Analysis
+from imsdash.pipeline.applied import Applied
+from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.evidence.goodness import goodness
+from imsdash.pipeline.noise import perturbed
 from tests.support.sections import from_matrix, thinned
 
 SHARES = np.array([1, 0.9, 0.5, 0.1])

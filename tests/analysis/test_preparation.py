@@ -9,7 +9,7 @@ import imsdash
 from imsdash import ImsdashError, Recipe
 from imsdash.analysis import normalise
 from imsdash.analysis.impute import impute
-from imsdash.services.pipeline import Analysis
+from imsdash.pipeline.clustering import Analysis
 from tests.support.sections import features, from_matrix, random_section
 
 

@@ -7,10 +7,10 @@ import pytest
 
 import imsdash
 from imsdash import Recipe
-from imsdash.recipe import CALIBRANTS
-from imsdash.services.pipeline import Analysis
-from imsdash.views import catalogue
-from imsdash.views.view import View
+from imsdash.core.recipe import CALIBRANTS
+from imsdash.figures import catalogue
+from imsdash.figures.view import View
+from imsdash.pipeline.clustering import Analysis
 from tests.support.sections import from_matrix
 
 SUMMARIES = {"l1": np.sum, "l2": np.linalg.norm, "max": np.max, "median": np.median}

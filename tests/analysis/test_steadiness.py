@@ -5,12 +5,12 @@ import pytest
 
 import imsdash
 from imsdash import Pixels, Recipe
-from imsdash.services.applied import Applied
-from imsdash.services.evidence import steadiness
-from imsdash.services.pipeline import Analysis
-from imsdash.views import catalogue
-from imsdash.views.display import Display
-from imsdash.views.view import View
+from imsdash.figures import catalogue
+from imsdash.figures.display import Display
+from imsdash.figures.view import View
+from imsdash.pipeline.applied import Applied
+from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.evidence import steadiness
 from tests.support.sections import from_matrix
 
 

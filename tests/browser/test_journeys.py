@@ -9,8 +9,8 @@ from axe_playwright_python.sync_playwright import Axe
 from scipy import ndimage
 
 import imsdash
+from imsdash.figures.display import TOPICS
 from imsdash.synthetic.stain import demo_stain
-from imsdash.views.display import TOPICS
 from tests.support import imzml
 from tests.support.browser import Screen
 from tests.support.sections import ROOT

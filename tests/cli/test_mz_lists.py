@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from imsdash import ImsdashError, Reading, Recipe
-from imsdash.options import as_text
+from imsdash.core.options import as_text
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
-from imsdash import arrays
 from imsdash.compute import jit
+from imsdash.core import arrays
 
 SOURCE = """
-from imsdash.arrays import F64
+from imsdash.core.arrays import F64
 from imsdash.compute.jit import kernel
 
 @kernel

@@ -9,10 +9,10 @@ from PIL import Image
 from shapely import geometry
 
 import imsdash
+from imsdash.figures import overlays
+from imsdash.figures.view import View
 from imsdash.io import stain
-from imsdash.services.pipeline import Analysis
-from imsdash.views import overlays
-from imsdash.views.view import View
+from imsdash.pipeline.clustering import Analysis
 from tests.support.sections import from_matrix
 
 SECTION = from_matrix(np.ones((100, 1)))

@@ -10,7 +10,7 @@ from pyimzml.ImzMLWriter import ImzMLWriter
 import imsdash
 from imsdash import ImsdashError
 from imsdash.analysis.peaks import window
-from imsdash.recipe import CALIBRANTS
+from imsdash.core.recipe import CALIBRANTS
 from tests.support import imzml
 from tests.support.imzml import CENTROID, PROFILE, term
 from tests.support.sections import peak_table, random_section

@@ -14,9 +14,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import imsdash
 from imsdash import Pixels, Recipe, Section
-from imsdash.arrays import F64, Array, Mask
+from imsdash.core.arrays import F64, Array, Mask
 from imsdash.io.labels import read_labels
-from imsdash.services.pipeline import Analysis
+from imsdash.pipeline.clustering import Analysis
 from imsdash.synthetic.conditions import LIPIDS, PEPTIDES, Conditions
 from tests.support.sections import SAMPLES
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from imsdash import Recipe, Section
-from imsdash.services.pipeline import Analysis
+from imsdash.pipeline.clustering import Analysis
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT.parent / "shared" / "samples"

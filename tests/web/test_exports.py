@@ -8,7 +8,7 @@ import shlex
 
 import pytest
 
-from imsdash.views.exports import WHOLE
+from imsdash.export.downloads import WHOLE
 
 HOSTILE = ["<b>x</b>", "=1+1", "../a", "$x^$ %{y}"]
 

@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 import imsdash
-from imsdash.recipe import METHODS
-from imsdash.views.catalogue import FIGURES
-from imsdash.views.view import open_view
+from imsdash.core.recipe import METHODS
+from imsdash.figures.catalogue import FIGURES
+from imsdash.figures.view import open_view
 from imsdash.web.panels import NAMES
 from tests.support.sections import ROOT
 from tests.support.server import Tab, pictures

@@ -11,14 +11,16 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import imsdash
-from imsdash import Pixels, Recipe, study
+from imsdash import Pixels, Recipe
+from imsdash.core import study
+from imsdash.core.reading import Reading
+from imsdash.figures.catalogue import FIGURES
+from imsdash.figures.view import View, open_view
 from imsdash.io.labels import position_frame
-from imsdash.reading import Reading
-from imsdash.services import cancer, imports
-from imsdash.services.applied import Applied
-from imsdash.services.pipeline import Analysis
-from imsdash.views.catalogue import FIGURES
-from imsdash.views.view import View, open_view
+from imsdash.pipeline import cancer
+from imsdash.pipeline.applied import Applied
+from imsdash.pipeline.clustering import Analysis
+from imsdash.services import imports
 
 
 def exported(tab, name):

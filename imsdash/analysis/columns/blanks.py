@@ -5,7 +5,7 @@ from scipy import special
 
 from imsdash.analysis.matrix import pixels_by_column
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F64, I64, Mask
+from imsdash.core.arrays import F64, I64, Mask
 
 _MOSTLY = 4  # peaks in no column, for each that is in one
 _NOISE_MARGIN = 1.5

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 from imsdash.analysis.columns.histogram import CLOSE, CORE, Histogram
-from imsdash.arrays import F64, I32, I64
 from imsdash.compute.jit import inline, kernel
+from imsdash.core.arrays import F64, I32, I64
 
 BLOCK = 512
 """The number of cells that share one level of noise."""

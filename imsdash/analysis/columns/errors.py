@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imsdash.arrays import F64, I32, I64, Array, frozen
 from imsdash.compute import threads
 from imsdash.compute.jit import F64x2, Out, inline, kernel
-from imsdash.section import Spectra
+from imsdash.core.arrays import F64, I32, I64, Array, frozen
+from imsdash.core.section import Spectra
 
 FARTHEST_PPM = 500
 """The largest error that is looked for."""

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from imsdash import progress
 from imsdash.analysis.binning import Bins
 from imsdash.analysis.columns.chance import noise_at
 from imsdash.analysis.columns.errors import corrected
@@ -15,12 +14,13 @@ from imsdash.analysis.columns.scatter import Scatter
 from imsdash.analysis.columns.sections import Recalibration
 from imsdash.analysis.columns.twins import with_twins_joined
 from imsdash.analysis.columns.valleys import find_groups
-from imsdash.arrays import F64, I32
 from imsdash.compute import threads
 from imsdash.compute.jit import F64x2, kernel
-from imsdash.errors import ImsdashError
-from imsdash.section import Section, Spectra
-from imsdash.study import Study
+from imsdash.core import progress
+from imsdash.core.arrays import F64, I32
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Section, Spectra
+from imsdash.core.study import Study
 
 _DECIMALS = 7  # far finer than any instrument, and coarser than the rounding of a long sum
 

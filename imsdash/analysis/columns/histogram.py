@@ -6,11 +6,11 @@ import numpy as np
 
 from imsdash.analysis.columns.errors import corrected
 from imsdash.analysis.columns.scatter import Scatter
-from imsdash.arrays import F64, I32, I64, Array
 from imsdash.compute import threads
 from imsdash.compute.jit import F64x2, Out, kernel
-from imsdash.lazy import cached_property
-from imsdash.section import Spectra
+from imsdash.core.arrays import F64, I32, I64, Array
+from imsdash.core.lazy import cached_property
+from imsdash.core.section import Spectra
 
 CELLS_PER_DEVIATION = 2
 CORE = 3

@@ -6,9 +6,9 @@ from imsdash.analysis.columns.chance import noise_at
 from imsdash.analysis.columns.errors import log_chance
 from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, Histogram
 from imsdash.analysis.columns.valleys import Groups
-from imsdash.arrays import F64, I32, I64
 from imsdash.compute import threads
 from imsdash.compute.jit import Out, kernel
+from imsdash.core.arrays import F64, I32, I64
 
 _MOST_ROUNDS = 16  # each can halve a long run of molecules
 _LOG_CHANCE = -10.0

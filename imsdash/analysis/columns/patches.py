@@ -8,10 +8,10 @@ from imsdash.analysis.columns.chance import BLOCK
 from imsdash.analysis.columns.errors import log_chance
 from imsdash.analysis.columns.histogram import CLOSE, CORE, Histogram
 from imsdash.analysis.columns.valleys import Groups
-from imsdash.arrays import F64, I32, I64, U8, Array, frozen
 from imsdash.compute import threads
 from imsdash.compute.jit import Out, inline, kernel
-from imsdash.grid import Grid
+from imsdash.core.arrays import F64, I32, I64, U8, Array, frozen
+from imsdash.core.grid import Grid
 
 _TILINGS = ((4, 0), (4, 2), (12, 0), (12, 6))
 """The side of the square tiles in pixels, and how far they are shifted."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imsdash import progress
 from imsdash.analysis.columns.errors import (
     FARTHEST_PPM,
     LEAST_MATCHES,
@@ -19,8 +18,9 @@ from imsdash.analysis.columns.histogram import Histogram
 from imsdash.analysis.columns.scatter import Scatter, from_rounding, measure_scatter
 from imsdash.analysis.columns.twins import scatter_of_steps
 from imsdash.analysis.columns.valleys import find_groups
-from imsdash.arrays import F64, I64
-from imsdash.section import Spectra
+from imsdash.core import progress
+from imsdash.core.arrays import F64, I64
+from imsdash.core.section import Spectra
 
 _MOST_SAMPLED, _FEWEST_SAMPLED, _SAMPLED_PEAKS = 400, 40, 200_000
 _RUN = 5  # samples' worth of adjacent pixels, in which a coarse m/z axis is looked for

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from imsdash.arrays import F64, I64, Array
 from imsdash.compute.jit import kernel
-from imsdash.section import Spectra
+from imsdash.core.arrays import F64, I64, Array
+from imsdash.core.section import Spectra
 
 LEAST_PPM = 0.5
 """Exact values count as scattering by this much, so that a column has a width."""

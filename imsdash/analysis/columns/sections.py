@@ -9,10 +9,10 @@ import scipy  # loads scipy.spatial, which is slow to import, only when it is us
 from imsdash.analysis.columns.errors import Landmarks, error_ppm, fit_errors, no_errors
 from imsdash.analysis.columns.recalibration import Calibration, calibrate, calibrate_section
 from imsdash.analysis.columns.scatter import Scatter
-from imsdash.arrays import F64, I32, Mask
-from imsdash.grid import Grid
-from imsdash.section import Section, Spectra
-from imsdash.study import Study
+from imsdash.core.arrays import F64, I32, Mask
+from imsdash.core.grid import Grid
+from imsdash.core.section import Section, Spectra
+from imsdash.core.study import Study
 
 _LEAST_SHARED = 0.2  # of the shorter list of common peaks; unrelated lists share some by chance
 _MARGIN = 1.5  # each section is one draw, so a molecule that splits would split by section

@@ -13,10 +13,10 @@ from imsdash.analysis.columns.errors import no_errors
 from imsdash.analysis.columns.histogram import Histogram
 from imsdash.analysis.columns.scatter import DEVIATIONS_PER_STEP, Scatter
 from imsdash.analysis.columns.valleys import Groups, find_groups
-from imsdash.arrays import I32, I64, Mask
 from imsdash.compute import threads
 from imsdash.compute.jit import kernel
-from imsdash.section import Spectra
+from imsdash.core.arrays import I32, I64, Mask
+from imsdash.core.section import Spectra
 
 _CLOSE_DA, _CLOSE_PPM = 0.11, 200
 _LEAST_SWAPS = 16

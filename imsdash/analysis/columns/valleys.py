@@ -6,8 +6,8 @@ import numpy as np
 
 from imsdash.analysis.columns.chance import above_noise, no_noise, noise_at
 from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, CLOSE, Histogram
-from imsdash.arrays import F64, I32, I64
 from imsdash.compute.jit import Out, inline, kernel
+from imsdash.core.arrays import F64, I32, I64
 
 _FEWEST_PIXELS = 20  # below this, chance cannot be told from a rare molecule
 

@@ -6,7 +6,7 @@ from imsdash.analysis.binning import Bins
 from imsdash.analysis.columns.errors import error_ppm
 from imsdash.analysis.columns.scatter import LEAST_PPM
 from imsdash.analysis.columns.sections import Recalibration
-from imsdash.errors import counted
+from imsdash.core.errors import counted
 
 
 def describe_columns(bins: Bins, recalibration: Recalibration | None) -> str:

@@ -9,8 +9,8 @@ from scipy import sparse
 from imsdash.analysis.kmeans import lloyd
 from imsdash.analysis.kmeans.race import Level, contenders
 from imsdash.analysis.rows import Matrix, Rows
-from imsdash.arrays import F64, I32
-from imsdash.errors import ImsdashError, counted
+from imsdash.core.arrays import F64, I32
+from imsdash.core.errors import ImsdashError, counted
 
 _ROUGH, _EXACT = 1e-4, 1e-7  # shares of a cluster's spread; see Level.problem
 

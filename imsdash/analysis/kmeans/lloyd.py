@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imsdash.analysis.rows import Rows, add_row, dots, empty_block, group_sums, squared_distances
-from imsdash.arrays import F32, F64, I32, I64
 from imsdash.compute import lanes, threads
 from imsdash.compute.jit import F32x2, F64x2, Out, inline, kernel
+from imsdash.core.arrays import F32, F64, I32, I64
 
 _BORDER_SHARE = 8  # one row in this many counts as near a border
 _BORDER_STEPS = 40

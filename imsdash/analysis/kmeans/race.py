@@ -14,9 +14,9 @@ import numpy as np
 from imsdash.analysis.kmeans import lloyd, search, sketch
 from imsdash.analysis.kmeans.lloyd import Fit, Problem
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F64, I32, frozen
 from imsdash.compute import lanes, threads
-from imsdash.lazy import cached_property
+from imsdash.core.arrays import F64, I32, frozen
+from imsdash.core.lazy import cached_property
 
 _BASIS_ROWS = 3000
 _SEARCH_ROWS = 1500

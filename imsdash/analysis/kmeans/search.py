@@ -4,9 +4,9 @@ import numpy as np
 
 from imsdash.analysis.kmeans.lloyd import Fit, Problem, descend
 from imsdash.analysis.rows import add_row, dots, empty_block, squared_distances
-from imsdash.arrays import F64
 from imsdash.compute import lanes
 from imsdash.compute.jit import F64x2, Out, inline, kernel
+from imsdash.core.arrays import F64
 
 
 @inline

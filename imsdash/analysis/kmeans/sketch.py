@@ -3,8 +3,8 @@
 import numpy as np
 
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F32, F64, I64
 from imsdash.compute.jit import F64x2, Out, kernel
+from imsdash.core.arrays import F32, F64, I64
 
 _POWER_STEPS = 2
 

@@ -1,4 +1,4 @@
-"""The clustering methods: one module for each entry of :data:`imsdash.recipe.METHODS`.
+"""The clustering methods: one module for each entry of :data:`imsdash.core.recipe.METHODS`.
 
 Each has a function ``run(task) -> Outcome``.
 """
@@ -13,8 +13,8 @@ import numpy as np
 from imsdash.analysis.kmeans import Clustering, cluster_rows
 from imsdash.analysis.kmeans.engine import too_few_spectra
 from imsdash.analysis.space import Space
-from imsdash.arrays import F32, I32, I64, Array
-from imsdash.recipe import Recipe
+from imsdash.core.arrays import F32, I32, I64, Array
+from imsdash.core.recipe import Recipe
 
 _ROUNDING = 1e-6  # of a spectrum's length; float32 holds seven digits
 _ROUNDING_AT_UNIT_LENGTH = 1e-5  # centring for Pearson distance costs another digit

@@ -6,11 +6,11 @@ and need not cover the section.
 
 import numpy as np
 
-from imsdash import progress
 from imsdash.analysis.methods import Outcome, Task
 from imsdash.analysis.rows import Rows
-from imsdash.arrays import F32, F64, Array, frozen
-from imsdash.errors import ImsdashError, counted
+from imsdash.core import progress
+from imsdash.core.arrays import F32, F64, Array, frozen
+from imsdash.core.errors import ImsdashError, counted
 
 PIXEL_THRESHOLD = 0.5
 PEAK_THRESHOLD = 1.0

@@ -7,8 +7,8 @@ from imsdash.analysis.methods import Outcome, Task
 from imsdash.analysis.pca import principal_components
 from imsdash.analysis.rows import Rows
 from imsdash.analysis.space import Space
-from imsdash.arrays import F64, Array, frozen
-from imsdash.errors import ImsdashError
+from imsdash.core.arrays import F64, Array, frozen
+from imsdash.core.errors import ImsdashError
 
 _LEAST_SINGULAR_VALUE = 1e-5  # the largest is 1, and those below this are rounding errors
 

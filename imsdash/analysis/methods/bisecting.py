@@ -9,7 +9,7 @@ from imsdash.analysis.kmeans.engine import too_few_spectra
 from imsdash.analysis.kmeans.race import Level, quick_labels
 from imsdash.analysis.methods import Outcome, Task
 from imsdash.analysis.space import Space
-from imsdash.arrays import I32, I64
+from imsdash.core.arrays import I32, I64
 
 
 def run(task: Task) -> Outcome:

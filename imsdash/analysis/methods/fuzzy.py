@@ -6,11 +6,11 @@ every centre to the overall mean. So by default it is lowered until the centres 
 
 import numpy as np
 
-from imsdash import progress
 from imsdash.analysis.methods import Outcome, Task
 from imsdash.analysis.space import Space
-from imsdash.arrays import F64
-from imsdash.errors import ImsdashError
+from imsdash.core import progress
+from imsdash.core.arrays import F64
+from imsdash.core.errors import ImsdashError
 
 _LADDER = (2.0, 1.5, 1.3, 1.2, 1.1, 1.05, 1.02, 1.01)
 _MOST_PASSES = 200

@@ -3,15 +3,15 @@
 import numpy as np
 from scipy import sparse
 
-from imsdash import progress
 from imsdash.analysis import linkage
 from imsdash.analysis.kmeans import lloyd
 from imsdash.analysis.kmeans.engine import too_few_spectra
 from imsdash.analysis.methods import Outcome, Task
 from imsdash.analysis.rows import Rows
 from imsdash.analysis.space import Space
-from imsdash.arrays import I32, frozen
-from imsdash.recipe import MOST_CLUSTERS
+from imsdash.core import progress
+from imsdash.core.arrays import I32, frozen
+from imsdash.core.recipe import MOST_CLUSTERS
 
 MOST_LEAVES = 3000
 GROUPS = 600

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from imsdash import progress
 from imsdash.analysis.kmeans.engine import too_few_spectra
 from imsdash.analysis.methods import Outcome, Task
-from imsdash.arrays import F64, I64
 from imsdash.compute.jit import F64x2, Out, kernel
+from imsdash.core import progress
+from imsdash.core.arrays import F64, I64
 
 SAMPLE = 1500
 

@@ -6,9 +6,9 @@ from imsdash.analysis import linkage
 from imsdash.analysis.kmeans.engine import too_few_spectra
 from imsdash.analysis.methods import Outcome, Task
 from imsdash.analysis.space import Space
-from imsdash.arrays import I32
-from imsdash.errors import ImsdashError
-from imsdash.recipe import MOST_SIGN_COMPONENTS
+from imsdash.core.arrays import I32
+from imsdash.core.errors import ImsdashError
+from imsdash.core.recipe import MOST_SIGN_COMPONENTS
 
 
 def run(task: Task) -> Outcome:

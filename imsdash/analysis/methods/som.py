@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from imsdash.analysis.methods import Outcome, Task
-from imsdash.arrays import F64
+from imsdash.core.arrays import F64
 
 PULL = 0.1
 """The weight of a neighbouring node's pixels, against 1 for a node's own."""

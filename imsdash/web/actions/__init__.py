@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
 from imsdash.web.actions import clusters, keep, regions, sections, stain
 from imsdash.web.visit import Visit
 

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from imsdash.errors import ImsdashError
-from imsdash.section import Pixels
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Pixels
+from imsdash.figures.tissues import Label
 from imsdash.services import stains
-from imsdash.services.library import clean_name
-from imsdash.views.tissues import Label
+from imsdash.store.library import clean_name
 from imsdash.web.visit import CLOSE, Visit
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
-from imsdash.recipe import Recipe
-from imsdash.services import models
-from imsdash.services.library import clean_name
+from imsdash.core.recipe import Recipe
+from imsdash.pipeline import models
+from imsdash.store.library import clean_name
 from imsdash.web.visit import CLOSE, Visit
 
 _PASSING = ("dialog", "item", "figure", "draw", "present", "chosen")

@@ -9,10 +9,10 @@ import numpy as np
 import shapely
 
 from imsdash.analysis import shapes
-from imsdash.errors import ImsdashError
-from imsdash.section import Pixels, Region
+from imsdash.core.errors import ImsdashError
+from imsdash.core.section import Pixels, Region
 from imsdash.services import regions
-from imsdash.services.library import clean_name
+from imsdash.store.library import clean_name
 from imsdash.web.visit import CLOSE, Visit
 
 

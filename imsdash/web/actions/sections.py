@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
-from imsdash.reading import Reading
-from imsdash.recipe import Recipe
+from imsdash.core.reading import Reading
+from imsdash.core.recipe import Recipe
 from imsdash.services import imports
-from imsdash.services.library import clean_name
+from imsdash.store.library import clean_name
 from imsdash.web.dialogs.sections import VIEW_SETTINGS
 from imsdash.web.visit import CLOSE, Visit, parsed, starting, whole
 

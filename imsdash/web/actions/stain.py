@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from imsdash.options import Option
+from imsdash.core.options import Option
 from imsdash.services import stains
 from imsdash.services.annotations import STAIN
 from imsdash.web.visit import CLOSE, Visit

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from imsdash.errors import ImsdashError
+from imsdash.core.errors import ImsdashError
 from imsdash.web.dialogs import explore, keep, sections, stain
 from imsdash.web.visit import Visit
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from dash import html
 
-from imsdash.palette import CANCER, TISSUES
-from imsdash.views import comparison
+from imsdash.core.palette import CANCER, TISSUES
+from imsdash.figures import comparison
 from imsdash.web import draw
 from imsdash.web.visit import CLOSE, Visit
 from imsdash.web.widgets import action, attributes, field, form, link, note, row, submit

@@ -4,7 +4,8 @@ from typing import Any
 
 from dash import html
 
-from imsdash.views import catalogue, exports
+from imsdash.export import downloads
+from imsdash.figures import catalogue
 from imsdash.web.visit import Visit, parsed, whole
 from imsdash.web.widgets import action, command, download, field, form, link, note, row, submit
 
@@ -45,7 +46,7 @@ def export(visit: Visit) -> list[Any]:
         return [html.H2("Export this figure"), note("CSV holds its numbers."), row(*formats)]
     files = [
         row(download(what, f"export/{what}"), note(text), kind="choice")
-        for what, (text, _, _) in exports.WHOLE.items()
+        for what, (text, _, _) in downloads.WHOLE.items()
     ]
     hint = note("Every other figure has its own ⤓ button.")
     return [

@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 
 from dash import html
 
-from imsdash.options import Option
-from imsdash.reading import Reading
-from imsdash.recipe import Recipe
-from imsdash.services.library import Entry
-from imsdash.views.findings import findings
-from imsdash.views.preview import preview
+from imsdash.core.options import Option
+from imsdash.core.reading import Reading
+from imsdash.core.recipe import Recipe
+from imsdash.figures.findings import findings
+from imsdash.figures.preview import preview
+from imsdash.store.library import Entry
 from imsdash.web import draw
 from imsdash.web.visit import CLOSE, Visit, parsed, whole
 from imsdash.web.widgets import action, field, form, link, note, row, submit

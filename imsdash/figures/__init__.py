@@ -1,0 +1,1 @@
+"""Figures as plain data, drawn alike by the screen, exports and reports."""

@@ -1,1 +1,0 @@
-"""What there is to see, described once for the screen, for exported figures and for reports."""
