@@ -14,8 +14,10 @@ from imsdash.compute import jit
 from imsdash.core import progress
 from imsdash.core.errors import ImsdashError
 from imsdash.core.serving import Serving, is_loopback
-from imsdash.services import imports
-from imsdash.services.regions import import_regions
+from imsdash.services.editor import Editor
+from imsdash.services.region_edits import import_regions
+from imsdash.services.section_import import add_demo, import_in_place
+from imsdash.store.records import Author
 from imsdash.services.workspace import Workspace
 from imsdash.web import create_app
 
@@ -24,15 +26,15 @@ _THREADS = 64  # most of them only wait for a job
 
 def _fill(workspace: Workspace, arguments: Namespace) -> None:
     """Import the inputs or, if the library would be empty, the demo."""
-    for number, (path, annotation_files) in enumerate(common.with_annotations(arguments.inputs)):
-        entry = imports.import_file(workspace.library, path, common.reading_of(arguments))
-        workspace.audit("command line", "import", section=entry.id, name=entry.title)
-        for each in annotation_files:
-            import_regions(each, workspace.annotations([entry], workspace.library.open(entry)))
-        if not number:
-            workspace.first_section = entry.id
-    if not workspace.library.entries():
-        imports.add_demo(workspace.library)
+    library, user = workspace.library, "command line"
+    for path, annotation_files in common.with_annotations(arguments.inputs):
+        section = import_in_place(library, path, common.reading_of(arguments), user)
+        workspace.audit(user, "import", section=section.id, name=section.title)
+        for annotation_file in annotation_files:
+            import_regions(Editor(workspace.open(section.id), Author(user)), annotation_file)
+        workspace.preferred_section = workspace.preferred_section or section.id
+    if not library.sections.all():
+        add_demo(library, user)
 
 
 def serve(arguments: Namespace) -> None:

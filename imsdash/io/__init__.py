@@ -5,7 +5,7 @@ from pathlib import Path
 
 from imsdash.core.errors import ImsdashError
 from imsdash.io import stored
-from imsdash.io.files import files_below
+from imsdash.io.files import files_below, siblings
 from imsdash.io.scan import Scan
 
 # Modules are named here rather than imported, so that a run loads only the libraries it needs.
@@ -64,3 +64,22 @@ def discover(folder: Path) -> list[Path]:
         if key not in found or suffix == _READERS[module][0]:
             found[key] = path
     return sorted(found.values())
+
+
+def files_of(path: Path) -> list[Path]:
+    """List all the files that one of the sections of :func:`discover` is read from."""
+    from imsdash.io import bruker, pixel_names
+
+    if stored.is_stored(path):
+        return files_below(path)
+    if path.is_dir():
+        return [file for file in files_below(path) if bruker.is_peak_list(file)]
+    module = _READER_OF.get(path.suffix.lower())
+    beside = [path.with_name(file.name) for file in siblings(path)]
+    if module == "tables":
+        return [path, *filter(pixel_names.is_spots_file, beside)]
+    return [
+        file
+        for file in beside
+        if file.stem.lower() == path.stem.lower() and _READER_OF.get(file.suffix.lower()) == module
+    ]

@@ -40,15 +40,20 @@ class Job:
         self.value: Any = None
         self.problem, self.step = "", "Waiting"
         self.share: float | None = None
-        self.finished, self.cancelled = threading.Event(), False
-        self.seen = time.monotonic()
+        self.finished = threading.Event()
+        self.is_cancelled = False
+        self.is_abandoned = False
+        self.last_seen = time.monotonic()
+        self._is_unwanted = False
 
     def cancel(self) -> None:
-        """Stop at the next report."""
-        self.cancelled = True
+        """Stop at the next report. Work that makes none still finishes."""
+        self._is_unwanted = True
 
     def _listen(self, step: str | None, share: float | None) -> None:
-        if self.cancelled or not (self._patient or time.monotonic() - self.seen < _ABANDONED_S):
+        if not self._patient and time.monotonic() - self.last_seen > _ABANDONED_S:
+            self.is_abandoned = True
+        if self._is_unwanted or self.is_abandoned:
             raise progress.Cancelled
         if step:
             self.step, self.share = step, share
@@ -62,7 +67,7 @@ class Job:
                 for value in result if isinstance(result, Iterator) else [result]:
                     self.value = value
         except progress.Cancelled:
-            self.cancelled, self.problem = True, "Cancelled."
+            self.is_cancelled = True
         except Exception as error:  # noqa: BLE001 - shown on the page
             self.problem = explain(error)
         finally:
@@ -93,10 +98,11 @@ class Jobs:
                 for earlier in jobs.values():
                     earlier.cancel()
                 jobs = {}
-            if jobs.setdefault(name, job) is job:
+            if name not in jobs or jobs[name].is_abandoned:  # as when the network was down
+                jobs[name] = job
                 self._pool.submit(job.run)
             self._channels[channel] = (ticket, jobs)
-            jobs[name].seen = time.monotonic()
+            jobs[name].last_seen = time.monotonic()
             return jobs[name]
 
     def forget(self, channel: str, ticket: int, name: str) -> None:
@@ -105,6 +111,13 @@ class Jobs:
             current, jobs = self._channels.get(channel, (-1, {}))
             if ticket == current:
                 jobs.pop(name, None)
+
+    def cancel(self, channel: str, name: str) -> None:
+        """Stop a job at the user's wish."""
+        with self._guard:
+            _, jobs = self._channels.get(channel, (-1, {}))
+            if name in jobs:
+                jobs[name].cancel()
 
     def close(self) -> None:
         """Stop all work."""

@@ -1,58 +1,67 @@
-"""Regions from annotation files."""
+"""Place outlines and annotation files on a section."""
 
-import secrets
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 
+from imsdash.analysis import shapes
+from imsdash.core.arrays import F64
 from imsdash.core.errors import ImsdashError
-from imsdash.core.section import Region, Section
+from imsdash.core.section import Pixels, Region, Section
 from imsdash.io import regions as region_files
 from imsdash.io.files import naming
-from imsdash.services.annotations import Annotations, covered, slide_to_section
-from imsdash.store.library import LONGEST_NAME, clean_name
+from imsdash.store.records import LONGEST_NAME, SlideRecord, clean_name
 
 
-def _placed(path: Path, section: Section, stain: dict[str, Any] | None) -> list[tuple[Region, Any]]:
-    """Return each region that touches the section, with its shape if that lies on the stain."""
-    found = []
+@dataclass(frozen=True)
+class PlacedRegion:
+    """A region from a file."""
+
+    region: Region
+    outline: shapely.Geometry | None
+    """Its shape on the slide, if it was drawn on one."""
+
+
+def slide_to_section(slide: SlideRecord | None) -> F64:
+    """Return the matrix from slide pixels to the picture. With no slide, the two are one."""
+    if slide is None:
+        return np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
+    return np.asarray(np.array(slide.matrix) * (1 / slide.scale, 1 / slide.scale, 1))
+
+
+def covered(shape: Any, section: Section, matrix: F64) -> Pixels:
+    """Return the pixels under a shape on the slide, or at an array of the file's own (x, y)."""
+    if isinstance(shape, np.ndarray):
+        return Pixels(np.isin(section.x + 1j * section.y, shape[:, 0] + 1j * shape[:, 1]))
+    on_picture = shapely.transform(shape, lambda points: shapes.moved(points, matrix))
+    return Pixels(shapes.inside(on_picture, section.grid))
+
+
+def place_file(path: Path, section: Section, slide: SlideRecord | None) -> list[PlacedRegion]:
+    """Return each of a file's regions that touches the section."""
+    placed, grid = [], section.grid
     with naming(path):
         for name, shape in region_files.read(path).items():
-            drawn = not isinstance(shape, np.ndarray)
-            if (
-                drawn
-                and stain is None
-                and (
-                    shape.bounds[2] > section.grid.width + 1
-                    or shape.bounds[3] > section.grid.height + 1
-                )
-            ):
-                raise ImsdashError(
-                    "Its outlines are in pixels of a slide image. Add that image as the stain "
-                    "first."
-                )
-            if pixels := covered(shape, section, slide_to_section(stain)):
+            is_outline = not isinstance(shape, np.ndarray)
+            if is_outline and slide is None:
+                _, _, right, bottom = shape.bounds
+                if right > grid.width + 1 or bottom > grid.height + 1:
+                    raise ImsdashError(
+                        "Its outlines are in pixels of a slide image. Add that image as the stain "
+                        "first."
+                    )
+            if pixels := covered(shape, section, slide_to_section(slide)):
                 region = Region(clean_name(name.strip()[:LONGEST_NAME] or "Region"), pixels)
-                found.append((region, shape if drawn and stain else None))
-        if not found:
+                placed.append(PlacedRegion(region, shape if is_outline and slide else None))
+        if not placed:
             raise ImsdashError(f"None of its regions touches {section.title}.")
-    return found
+    return placed
 
 
 def read_regions(path: str | PathLike[str], section: Section) -> tuple[Region, ...]:
     """Read a flexImaging spectra list, or outlines in pixels of the section's own picture."""
-    return tuple(region for region, _ in _placed(Path(path), section, None))
-
-
-def import_regions(path: Path, annotations: Annotations) -> int:
-    """Add a file's regions, less those that are there already. Return the revision."""
-    known = set(annotations.regions.values())
-    placed = _placed(path, annotations.section, annotations.stain)
-    items = {
-        secrets.token_hex(4): annotations.region_item(*each)
-        for each in placed
-        if each[0] not in known
-    }
-    return annotations.change(items) if items else annotations.revision
+    return tuple(placed.region for placed in place_file(Path(path), section, None))

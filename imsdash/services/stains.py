@@ -1,6 +1,8 @@
-"""Add a stain to a section, and change its alignment."""
+"""Add a stain to a section, change its alignment, and remove it."""
 
-import math
+import io
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,27 +16,22 @@ from imsdash.core.recipe import Recipe
 from imsdash.io import stain as stain_files
 from imsdash.io.files import naming
 from imsdash.pipeline.clustering import Analysis
-from imsdash.services.annotations import Annotations
+from imsdash.services.datasets import Dataset
+from imsdash.services.editor import Editor
+from imsdash.store.records import SLIDE_ID, SlideRecord, UndoStack
 
 _GUIDE_CLUSTERS = 6
 _WORKING_SIDE = 800
+_LANDMARKS_TO_FIT = 3
 
 
-def point(text: str) -> tuple[float, float] | None:
-    """Read ``x,y``."""
-    try:
-        x, y = map(float, text.split(","))
-    except ValueError:
-        return None
-    return (x, y) if math.hypot(x, y) < 1e9 else None
-
-
-def _guide(analysis: Analysis) -> U8:
+def _guide(dataset: Dataset) -> U8:
     """Return a clustering that shows the anatomy, whatever the user's settings are."""
+    recipe = Recipe(k=_GUIDE_CLUSTERS, smooth=1)
     try:
-        return analysis.using(Recipe(k=_GUIDE_CLUSTERS, smooth=1)).segmentation().labels
+        return Analysis(dataset.section, recipe, dataset.cache).segmentation().labels
     except ImsdashError:
-        return (analysis.section.spectra.counts > 0).astype(np.uint8)
+        return (dataset.section.spectra.counts > 0).astype(np.uint8)
 
 
 def _reduced(image: Image.Image) -> tuple[U8, F64]:
@@ -43,56 +40,95 @@ def _reduced(image: Image.Image) -> tuple[U8, F64]:
     return np.asarray(image.reduce(factor)), np.diag([factor, factor, 1.0])
 
 
-def _by_outline(image: Image.Image, analysis: Analysis) -> F64:
+def _by_outline(image: Image.Image, dataset: Dataset) -> F64:
     small, enlarge = _reduced(image)
-    found = alignment.automatic(small, analysis.section.grid, _guide(analysis))
+    found = alignment.automatic(small, dataset.section.grid, _guide(dataset))
     return np.asarray(found @ np.linalg.inv(enlarge))
 
 
-def add(notes: Annotations, analysis: Analysis, path: Path) -> int:
-    """Store an image with a first alignment, and return the new revision."""
+def _as_rows(values: F64) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, values.tolist()))
+
+
+def _commit(editor: Editor, description: str, slide: SlideRecord) -> None:
+    editor.commit(description, {SLIDE_ID: slide}, UndoStack.SLIDE)
+
+
+def set_image(
+    editor: Editor, image: Image.Image, scale: float, matrix: F64, original: str = ""
+) -> None:
+    """Add or replace the slide. Regions drawn on an earlier one stay where they are."""
+    dataset, data = editor.dataset, io.BytesIO()
+    image.save(data, "JPEG", quality=92)
+    image_id = dataset.library.blobs.put(dataset.id, data.getvalue())
+    slide = SlideRecord(image_id, image.size, scale, _as_rows(matrix), original=original)
+    _commit(editor, "replacing the stain" if dataset.slide else "adding the stain", slide)
+
+
+def add_upload(editor: Editor, path: Path) -> None:
+    """Store an uploaded image with a first alignment, and keep the file as its original."""
     progress.report("Reading the image")
+    dataset = editor.dataset
     with naming(path):
         image, scale = stain_files.read(path)
     try:
-        matrix = _by_outline(image, analysis)
+        matrix = _by_outline(image, dataset)
     except ImsdashError:  # no outline to go by, so the user starts from a plain fit
-        grid = analysis.section.grid
+        grid = dataset.section.grid
         zoom = max(grid.width / image.width, grid.height / image.height)
         matrix = np.array([[zoom, 0, -0.5], [0, zoom, -0.5], [0, 0, 1]])
-    return notes.set_stain(image, scale, matrix)
-
-
-def align_by_outline(notes: Annotations, analysis: Analysis) -> int:
-    """Align afresh, and drop the landmarks."""
-    return notes.align(_by_outline(notes.stain_image(), analysis), [])
-
-
-def turn(notes: Annotations, degrees: float, *, flip: bool = False) -> int:
-    """Rotate or flip around the middle of the section."""
-    item, grid = notes.required_stain(), notes.section.grid
-    middle = ((grid.width - 1) / 2, (grid.height - 1) / 2)
-    matrix = alignment.turning(degrees, flip=flip, about=middle) @ item["matrix"]
-    return notes.align(matrix, item["landmarks"])
-
-
-def add_landmark(notes: Annotations, pair: list[float]) -> int:
-    """Add (stain x, stain y, section x, section y). From three on, they decide the alignment."""
-    if len(pair) != 4:
-        raise ImsdashError("Click a place in the stain first, then the same place in the section.")
-    item = notes.required_stain()
-    pairs = [*item["landmarks"], pair]
-    matrix = alignment.from_landmarks(np.array(pairs)) if len(pairs) > 2 else item["matrix"]
-    return notes.align(np.asarray(matrix), pairs)
-
-
-def error_sentence(notes: Annotations, analysis: Analysis) -> str:
-    """Say how well the stain fits."""
-    item, section, sentences = notes.required_stain(), notes.section, []
-    matrix, pairs = np.array(item["matrix"]), np.reshape(item["landmarks"], (-1, 4))
-    small, enlarge = _reduced(notes.stain_image())
+    original = dataset.library.originals.keep(path)
     try:
-        overlap = alignment.outline_overlap(small, section.grid, _guide(analysis), matrix @ enlarge)
+        set_image(editor, image, scale, matrix, original)
+    except ImsdashError:
+        dataset.library.originals.discard(original)
+        raise
+
+
+def remove(editor: Editor) -> None:
+    """Remove the slide for good, with its earlier images and their originals."""
+    library, dataset_id = editor.dataset.library, editor.dataset.id
+    library.annotations.remove_slide(dataset_id, editor.author)
+    for slide in library.annotations.slide_history(dataset_id):
+        library.originals.discard(slide.original)
+
+
+def align_by_outline(editor: Editor) -> None:
+    """Align afresh, and drop the landmarks."""
+    dataset = editor.dataset
+    matrix = _as_rows(_by_outline(dataset.slide_image(), dataset))
+    slide = replace(dataset.required_slide(), matrix=matrix, landmarks=())
+    _commit(editor, "aligning by outline", slide)
+
+
+def turn(editor: Editor, degrees: float, *, flip: bool = False) -> None:
+    """Rotate or flip around the middle of the section."""
+    slide, grid = editor.dataset.required_slide(), editor.dataset.section.grid
+    middle = ((grid.width - 1) / 2, (grid.height - 1) / 2)
+    matrix = alignment.turning(degrees, flip=flip, about=middle) @ np.array(slide.matrix)
+    description = "flipping the stain" if flip else f"turning the stain by {degrees:g}°"
+    _commit(editor, description, replace(slide, matrix=_as_rows(matrix)))
+
+
+def add_landmark(editor: Editor, in_stain: Sequence[float], in_section: Sequence[float]) -> None:
+    """Pair two points, each (x, y). From three pairs on, they decide the alignment."""
+    slide = editor.dataset.required_slide()
+    if any(landmark[:2] == tuple(in_stain) for landmark in slide.landmarks):
+        return  # the second half of a double click
+    pairs = np.array([*slide.landmarks, (*in_stain, *in_section)], float)
+    slide = replace(slide, landmarks=_as_rows(pairs))
+    if len(pairs) >= _LANDMARKS_TO_FIT:
+        slide = replace(slide, matrix=_as_rows(alignment.from_landmarks(pairs)))
+    _commit(editor, f"adding landmark {len(pairs)}", slide)
+
+
+def error_sentence(dataset: Dataset) -> str:
+    """Say how well the stain fits."""
+    slide, section, sentences = dataset.required_slide(), dataset.section, []
+    matrix, pairs = np.array(slide.matrix), np.reshape(slide.landmarks, (-1, 4))
+    small, enlarge = _reduced(dataset.slide_image())
+    try:
+        overlap = alignment.outline_overlap(small, section.grid, _guide(dataset), matrix @ enlarge)
         sentences.append(f"The outlines overlap by {overlap:.0%}.")
     except ImsdashError as error:
         sentences.append(str(error))
@@ -100,9 +136,8 @@ def error_sentence(notes: Annotations, analysis: Analysis) -> str:
         miss, size = alignment.landmark_error(pairs, matrix), section.pixel_size_um
         length = f" ({miss * size[0]:.0f} µm)" if size else ""
         sentences.append(f"Error at {counted(len(pairs), 'landmark')}: {miss:.1f} pixels{length}.")
-    if 0 < len(pairs) < 4:
-        sentences.append(
-            "Three always fit exactly; a fourth tests them." if len(pairs) == 3
-            else "The stain moves once there are three."
-        )  # fmt: skip
+    if len(pairs) == _LANDMARKS_TO_FIT:
+        sentences.append("Three always fit exactly; a fourth tests them.")
+    elif 0 < len(pairs) < _LANDMARKS_TO_FIT:
+        sentences.append("The stain moves once there are three.")
     return " ".join(sentences)

@@ -9,6 +9,7 @@ import json
 import sqlite3
 import zlib
 from dataclasses import dataclass, replace
+from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
 import numpy as np
@@ -18,9 +19,9 @@ from imsdash.core import progress
 from imsdash.core.errors import ImsdashError
 from imsdash.core.options import as_text
 from imsdash.core.section import Pixels, Section, Spectra
-from imsdash.core.study import Study, is_sampled, nearest_sampled, sample_of
-from imsdash.store.database import VERSION
-from imsdash.store.library import Library
+from imsdash.core.study import Study, is_sampled, join_within_memory, nearest_sampled, sample_of
+from imsdash.io import stored
+from imsdash.io.files import naming
 
 _BIN_SETTINGS = ("bin_width", "bin_ppm", "kernel")
 _MOST_MERGED = 0.01
@@ -41,43 +42,40 @@ class _Implied:
         return query | self.order | ({} if has_bins else self.bins)
 
 
-def upgrade(library: Library) -> None:
-    """Upgrade in one transaction, unless that has been done."""
-    database = library.database
-    if database.version == VERSION:
-        return
-    # Sections are read before the transaction, so that another process never waits long for it.
-    saved = {row[0] for row in database.rows("SELECT section FROM analyses")}
-    studies = {row[0] for row in database.rows("SELECT section FROM annotations") if "." in row[0]}
-    implied: dict[str, _Implied] = {}
-    stand_ins: dict[str, tuple[int, np.ndarray]] = {}
-    for done, section_id in enumerate(ids := sorted(saved | studies)):
-        progress.report("Upgrading the library", done / len(ids))
+def migrate(connection: sqlite3.Connection, folder: Path) -> None:
+    """Rewrite the saved analyses and the large studies."""
+    saved = {row[0] for row in connection.execute("SELECT section FROM analyses")}
+    annotated = {row[0] for row in connection.execute("SELECT section FROM annotations")}
+    section_ids = sorted(saved | {section_id for section_id in annotated if "." in section_id})
+    for done, section_id in enumerate(section_ids):
+        progress.report("Upgrading the library", done / len(section_ids))
         try:
-            entries = [library.entry(member) for member in section_id.split(".")]
-            section = library.join(entries) if len(entries) > 1 else library.open(entries[0])
+            section = open_data(connection, folder, section_id)
         except ImsdashError:  # damaged; once it is restored, the usual bins are the best guess
-            implied[section_id] = _Implied({"bin_width": as_text(THESIS_WIDTH_DA)}, {})
+            usual = _Implied({"bin_width": as_text(THESIS_WIDTH_DA)}, {})
+            _pin_analyses(connection, section_id, usual)
             continue
-        implied[section_id] = _Implied(_bins(section), _order(section))
+        _pin_analyses(connection, section_id, _Implied(_bins(section), _order(section)))
         if isinstance(section, Study) and is_sampled(section):
-            stand_ins[section_id] = section.stride, _stand_ins(section)
+            _extend_study(connection, section_id, section.stride, _stand_ins(section))
+    # `imsdash demo` makes other data than it did, so a report's command names the stored section.
+    connection.execute(
+        "UPDATE sections SET source = json_object('name', 'sections/' || digest, 'reading', "
+        "json('{}')) WHERE json_extract(source, '$.demo')"
+    )
 
-    with database.transaction() as connection:
-        if connection.execute("PRAGMA user_version").fetchone()[0] == VERSION:
-            return
-        for section_id in saved:
-            _pin_analyses(connection, section_id, implied[section_id])
-        for section_id, (stride, stand_in) in stand_ins.items():
-            _extend_study(connection, section_id, stride, stand_in)
-        # The import's sentence on bins describes a rule that no longer applies.
-        connection.execute("UPDATE sections SET summary = json_set(summary, '$.bins', '')")
-        # `imsdash demo` now makes other data, so a report's command names the stored section.
-        connection.execute(
-            "UPDATE sections SET source = json_object('name', 'sections/' || digest, 'reading', "
-            "json('{}')) WHERE json_extract(source, '$.demo')"
-        )
-        connection.execute(f"PRAGMA user_version = {VERSION}")
+
+def open_data(connection: sqlite3.Connection, folder: Path, section_id: str) -> Section:
+    """Return a section, or the study whose id is its members' ids joined by dots."""
+    digests = dict(connection.execute("SELECT id, digest FROM sections"))
+    members = []
+    for member in section_id.split("."):
+        with naming(member):
+            members.append(stored.load(folder / "sections" / digests.get(member, member)))
+    if len(members) == 1:
+        return members[0]
+    pixels, peaks = sum(map(len, members)), sum(len(member.mz) for member in members)
+    return join_within_memory(members.__getitem__, len(members), pixels, peaks)
 
 
 def _bins(section: Section) -> dict[str, str]:
