@@ -78,10 +78,11 @@ def _shares(section: Section, found: Segmentation) -> list[dict[str, object]]:
 def _write_report(analysis: Analysis, cancer: Pixels | None, arguments: Namespace) -> None:
     from imsdash.export.report import report
     from imsdash.figures.view import View
+    from imsdash.store.records import Source
 
     reading = common.reading_of(arguments).texts()
     paths = [path.resolve() for path in arguments.inputs]
-    sources = [{"name": path.name, "path": str(path), "reading": reading} for path in paths]
+    sources = [Source(path.name, reading, str(path)) for path in paths]
     view = View(analysis, sources=sources, marked=cancer, follows_tissue=False)
     common.write_text(arguments.report, report(view))
 

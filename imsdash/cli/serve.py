@@ -17,8 +17,8 @@ from imsdash.core.serving import Serving, is_loopback
 from imsdash.services.editor import Editor
 from imsdash.services.region_edits import import_regions
 from imsdash.services.section_import import add_demo, import_in_place
-from imsdash.store.records import Author
 from imsdash.services.workspace import Workspace
+from imsdash.store.records import Author
 from imsdash.web import create_app
 
 _THREADS = 64  # most of them only wait for a job

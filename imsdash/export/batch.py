@@ -20,6 +20,7 @@ from imsdash.pipeline.clustering import Analysis
 from imsdash.pipeline.file_reading import read
 from imsdash.pipeline.predictions import prediction_frame
 from imsdash.services.jobs import explain
+from imsdash.store.records import Source
 
 
 class Order(NamedTuple):
@@ -38,13 +39,13 @@ class Order(NamedTuple):
             files_below(path)
             if path.is_dir()
             else sorted(
-                each for each in path.parent.iterdir() if each.stem.lower() == path.stem.lower()
+                file for file in path.parent.iterdir() if file.stem.lower() == path.stem.lower()
             )
         )
         state = [
-            (each.name, each.stat().st_size, each.stat().st_mtime_ns)
-            for each in files
-            if each.is_file()
+            (file.name, file.stat().st_size, file.stat().st_mtime_ns)
+            for file in files
+            if file.is_file()
         ]
         return xxhash.xxh3_128_hexdigest(repr((__version__, self[1:], state)).encode())
 
@@ -70,7 +71,7 @@ def process(order: Order) -> Done:
     if order.model:
         analyses["model"] = Applied(section, model_file.load(order.model), cache)
     path = Path(order.path).absolute()
-    source = {"name": path.name, "path": str(path), "reading": order.reading}
+    source = Source(path.name, order.reading, str(path))
     for name in list(analyses):
         analysis = analyses.pop(name)
         try:
@@ -93,7 +94,7 @@ def process(order: Order) -> Done:
             shares = study_files.shares(
                 section.title,
                 view.labels,
-                [each.name for each in view.tissues],
+                [cluster.name for cluster in view.clusters],
                 section.pixel_area_mm2,
             )
             done.rows.extend({"recipe": name} | row for row in shares)

@@ -20,6 +20,7 @@ from imsdash.io.sheets import as_csv, safe
 from imsdash.pipeline import whole
 from imsdash.pipeline.clustering import Analysis
 
+FIGURE_FORMATS = ("png", "svg", "pdf", "csv")
 _BYTES_PER_PEAK = 24  # while the matrix of an .h5ad file is put together
 
 
@@ -41,8 +42,9 @@ def file_name(title: str, *parts: str) -> str:
 def labels_csv(view: View) -> str:
     """Return ``labels.csv`` with each cluster's name."""
     shown = view.cluster_map("")
-    names = pl.Series([None, *map(safe, shown.names)]).gather(np.asarray(shown.values))
-    return label_frame(view.section, view.labels, name=names).write_csv()
+    names = [None, *(safe(cluster.name) for cluster in view.clusters), "Unknown"]
+    column = pl.Series(names).gather(np.asarray(shown.values))
+    return label_frame(view.section, view.labels, name=column).write_csv()
 
 
 def write_anndata(path: Path, analysis: Analysis, labels: Array | None = None) -> None:
@@ -93,7 +95,7 @@ def export(view: View, what: str) -> Download:
     name, (figure_name, _, suffix) = file_name(view.section.title, what), what.partition(".")
     if what in WHOLE:
         return Download(name, WHOLE[what][1], WHOLE[what][2](view))
-    if suffix not in (*static.FORMATS, "csv"):
+    if suffix not in FIGURE_FORMATS:
         raise ImsdashError("Figures can be exported as PNG, SVG, PDF or CSV.")
     figure = catalogue.finished(figure_name, view)
     if suffix == "csv":

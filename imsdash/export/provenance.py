@@ -39,9 +39,8 @@ def methods_paragraph(view: View, version: str) -> str:
         *_clustering(analysis),
         *found.notes[1:],
     ]
-    if isinstance(analysis, Applied) and not view.display.cancer:
-        if len(analysis.head.cancer_centroid):
-            sentences.append("The cancer centroid is the one stored in the model.")
+    if view.uses_mark_of_model:
+        sentences.append("The cancer centroid is the one stored in the model.")
     elif view.cancer:
         sentences += _cancer_centroids(analysis, view.cancer)
     return " ".join(sentences)

@@ -7,7 +7,7 @@ import jinja2
 
 from imsdash import __version__
 from imsdash.core import progress
-from imsdash.core.errors import ImsdashError
+from imsdash.core.errors import ImsdashError, counted
 from imsdash.core.options import as_text
 from imsdash.core.recipe import Recipe
 from imsdash.export import provenance
@@ -15,7 +15,7 @@ from imsdash.export.rerun import rerun
 from imsdash.figures import catalogue, static
 from imsdash.figures.parts import Table
 from imsdash.figures.view import View
-from imsdash.store.library import now
+from imsdash.store.records import now
 
 FULL = ("maps", "clusters", "by-section", "overlap", "marker-heatmap", "matrix", "calibrants")
 BRIEF = ("maps", "clusters", "marker-heatmap")
@@ -44,7 +44,7 @@ def report(view: View, figures: tuple[str, ...] = FULL) -> str:
                 }
             )
     settings = {
-        spec.label: f"{len(value)} sets of pixels"
+        spec.label: counted(len(value), "set of pixels", "sets of pixels")
         if spec.pixels
         else (spec.choices or {}).get(value) or as_text(value)
         for name, spec in Recipe.options().items()

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
@@ -18,6 +18,7 @@ from imsdash.figures.view import View
 from imsdash.io import model_file, stored
 from imsdash.io.labels import position_frame
 from imsdash.pipeline.applied import Applied
+from imsdash.store.records import Source
 from imsdash.synthetic.spectra import demo
 
 MODEL_FILE = "model.imsmodel"
@@ -50,16 +51,16 @@ class _Source:
     """The title that reading the file gave, if that was recorded."""
 
     @classmethod
-    def of(cls, source: Mapping[str, Any], shown_title: str) -> "_Source":
-        is_stored = source["name"].lower().endswith(stored.SUFFIX)
+    def of(cls, source: Source, shown_title: str) -> "_Source":
+        is_stored = source.name.lower().endswith(stored.SUFFIX)
         return cls(
-            name=source["name"],
-            path=Path(source["path"]) if "path" in source and "upload" not in source else None,
+            name=source.name,
+            path=Path(source.path) if source.path else None,
             # The pixel size changes no peak, and is taken from the section as it is now.
-            reading=None if is_stored else Reading.parse(source["reading"]).but(pixel_size=None),
-            is_demo=bool(source.get("demo")),
+            reading=None if is_stored else Reading.parse(source.reading).but(pixel_size=None),
+            is_demo=source.is_demo,
             shown_title=shown_title,
-            read_title=source.get("title", ""),
+            read_title=source.title,
         )
 
     @property

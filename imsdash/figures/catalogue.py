@@ -19,6 +19,7 @@ from imsdash.figures.view import View
 
 FIGURES: dict[str, Callable[[View], Figure | Iterator[Figure]]] = {
     "maps": explore.maps,
+    "panes": explore.panes,
     "clusters": explore.clusters,
     "overlap": explore.overlap,
     "by-section": explore.by_section,
@@ -61,16 +62,13 @@ def finished(name: str, view: View) -> Figure:
     raise ImsdashError("There is nothing to show with these settings.")
 
 
-def readout(name: str, part: int, view: View, pixel: int | None) -> list[str]:
+def readout(name: str, at: int, view: View, pixel: int | None) -> list[str]:
     """Say what a figure's maps show at a pixel: all of them if they are few, else the one."""
     if pixel is None:
         return []
     figure, section = finished(name, view), view.section
-    shown = figure.parts if len(figure.maps) <= 3 else figure.parts[part : part + 1]
-    maps = [each for each in shown if isinstance(each, Map) and each.values is not None]
-    cluster = [] if maps and maps[0].colours else [view.cluster_map("Clusters")]
-    lines = [
-        f"{each.title.replace(': ', ', ')}: {each.text_at(pixel)}" for each in (*cluster, *maps)
-    ]
+    shown = figure.parts if len(figure.maps) <= 3 else figure.parts[at : at + 1]
+    maps = [part for part in shown if isinstance(part, Map) and part.text_at(pixel)]
     place = f"x = {section.x[pixel]:.12g}, y = {section.y[pixel]:.12g}"
-    return [place, *dict.fromkeys(each.removeprefix("Clusters: ") for each in lines)]
+    lines = [f"{part.title}: {part.text_at(pixel)}" for part in maps if part.title != "Clusters"]
+    return [place, view.cluster_map("Clusters").text_at(pixel), *dict.fromkeys(lines)]

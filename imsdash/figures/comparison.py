@@ -11,20 +11,23 @@ import numpy as np
 from imsdash.analysis import compare
 from imsdash.analysis.compare import MEASURES
 from imsdash.core.arrays import F64, U8
-from imsdash.core.errors import ImsdashError
-from imsdash.core.palette import tissue_colour
-from imsdash.core.recipe import DISTANCES, MOST_CLUSTERS, Recipe
+from imsdash.core.errors import ImsdashError, counted
+from imsdash.core.palette import BACKGROUND, tissue_colour
+from imsdash.core.recipe import DISTANCES, MOST_CLUSTERS, Recipe, Stage
 from imsdash.core.section import digest_of
 from imsdash.core.study import distinct
+from imsdash.figures.address import Query, parse_recipe, recipe_query, references
 from imsdash.figures.display import items
-from imsdash.figures.parts import Figure, Heatmap, Link, Map
+from imsdash.figures.groups import pixels_name
+from imsdash.figures.parts import Figure, Heatmap, Map
 from imsdash.figures.view import View
 from imsdash.pipeline.clustering import Analysis
-from imsdash.pipeline.evidence import plain_recipe, standard_recipes
+from imsdash.pipeline.evidence import standard_recipes
 
 CURRENT, REGIONS = "current", "regions"
 MOST_PINS = 12
 _REFRESH_S = 0.25
+_PIXEL_WORDS = {"within": "within", "leave_out": "without", "split": "split"}
 
 
 class Compared(NamedTuple):
@@ -35,12 +38,22 @@ class Compared(NamedTuple):
     group: str
     analysis: Analysis | None
     """None for the annotated regions."""
-    remover: Link | None
 
 
-def pin_text(recipe: Recipe) -> str:
-    """Return a recipe as one item of ``pins``."""
-    return urlencode({"k": recipe.k} | recipe.texts())
+def pin_text(view: View) -> str:
+    """Return a view's recipe as one item of ``pins``."""
+    return urlencode({"k": view.recipe.k} | recipe_query(view))
+
+
+def _pin_name(view: View, query: Query) -> str:
+    """Name all that sets a pinned clustering apart, whatever the current settings are."""
+    recipe = Recipe.parse_without_pixels(query)
+    shared = Recipe(**view.recipe.effective(Stage.BINS), calibrants=view.recipe.calibrants)
+    words = [recipe.describe(shared.but(k=recipe.k)), f"k = {recipe.k}"]
+    for setting, preposition in _PIXEL_WORDS.items():
+        names = (pixels_name(view, reference) for reference in references(query, setting))
+        words += [f"{preposition} {name}" for name in names if name]
+    return ", ".join(words)
 
 
 def compared(view: View) -> dict[str, Compared]:
@@ -48,25 +61,18 @@ def compared(view: View) -> dict[str, Compared]:
     hidden, pins = items(view.display.hidden), items(view.display.pins)
     if len(pins) > MOST_PINS:
         raise ImsdashError(f"Up to {MOST_PINS} clusterings can be pinned.")
-    found = {CURRENT: Compared("Current settings", "Current", "", view.analysis, None)}
+    found = {CURRENT: Compared("Current settings", "Current", "", view.analysis)}
     for name, recipe in standard_recipes(view.analysis).items():
         if name not in hidden:
-            remover = {"hidden": "|".join([*hidden, name])}
-            found[name] = Compared(
-                name,
-                recipe.data_name,
-                DISTANCES[recipe.distance],
-                view.analysis.using(recipe),
-                remover,
-            )
+            group = DISTANCES[recipe.distance]
+            found[name] = Compared(name, recipe.data_name, group, view.analysis.using(recipe))
     for letter, pin in zip(ascii_uppercase, pins, strict=False):
-        remover = {"pins": "|".join(each for each in pins if each != pin)}
         if pin != REGIONS:
-            recipe = Recipe.parse(dict(parse_qsl(pin)), lambda each: view.notes.pixels(each))
-            name = f"{letter}: {recipe.describe(plain_recipe(view.recipe))}"
-            found[pin] = Compared(name, letter, "Pinned", view.analysis.using(recipe), remover)
+            query = dict(parse_qsl(pin))
+            analysis = view.analysis.using(parse_recipe(query, view.dataset))
+            found[pin] = Compared(f"{letter}: {_pin_name(view, query)}", letter, "Pinned", analysis)
         elif view.regions:
-            found[pin] = Compared(f"{letter}: annotated regions", letter, "Pinned", None, remover)
+            found[pin] = Compared(f"{letter}: annotated regions", letter, "Pinned", None)
     return found
 
 
@@ -77,10 +83,10 @@ def _region_map(view: View) -> Map:
     ]
     measured = view.section.filled_in(view.section.spectra.counts > 0)
     labels = np.where(measured, len(names) + 1, 0).astype(np.uint8)
-    for region in sorted(view.regions.values(), key=lambda each: -len(each.pixels)):
+    for region in sorted(view.regions.values(), key=lambda region: -len(region.pixels)):
         if region.name in names:
             labels[region.pixels.mask] = names.index(region.name) + 1
-    colours = [*(tissue_colour(at + 1 + (at > 0)) for at in range(len(names))), tissue_colour(2)]
+    colours = [*(tissue_colour(at + 1) for at in range(len(names))), BACKGROUND]
     return Map("Annotated regions", labels, names=[*names, "Elsewhere"], colours=colours)
 
 
@@ -118,13 +124,10 @@ def matrix(view: View) -> Iterator[Figure]:
             [[scores.get((row, column), np.nan) for column in entries] for row in entries]
         )
         links = [
-            [
-                None if row == column else {"dialog": "pair", "item": f"{row}|{column}"}
-                for column in entries
-            ]
+            [None if row == column else {"pair": f"{row}|{column}"} for column in entries]
             for row in entries
         ]
-        names, headings, groups, _, removers = zip(*entries.values(), strict=True)
+        names, headings, groups, _ = zip(*entries.values(), strict=True)
         grid = Heatmap(
             MEASURES[measure].label,
             names,
@@ -134,7 +137,6 @@ def matrix(view: View) -> Iterator[Figure]:
             ("less alike", "the same"),
             groups,
             links,
-            removers,
         )
         return Figure(
             "Comparison matrix", f"{MEASURES[measure].help}. Darker is more alike.", [grid]
@@ -164,26 +166,26 @@ def matrix(view: View) -> Iterator[Figure]:
 def pair(view: View) -> Figure:
     """Return two clusterings and the pixels where they differ."""
     entries = compared(view)
-    chosen = [entries[key] for key in items(view.display.item) if key in entries]
+    chosen = [entries[key] for key in items(view.display.pair) if key in entries]
     if len(chosen) != 2:
         raise ImsdashError("These two clusterings are no longer both in the matrix.")
-    first, second = (_labels(view, each) for each in chosen)
-    titles = distinct([each.name for each in chosen])
+    first, second = (_labels(view, entry) for entry in chosen)
+    titles = distinct([entry.name for entry in chosen])
     shown = [
-        view.cluster_map(title, each.analysis) if each.analysis else _region_map(view)
-        for title, each in zip(titles, chosen, strict=True)
+        view.cluster_map(title, entry.analysis) if entry.analysis else _region_map(view)
+        for title, entry in zip(titles, chosen, strict=True)
     ]
     differs = view.section.filled_in(compare.differing(first, second))
     both = view.section.filled_in((first > 0) & (second > 0))
     differences = Map(
         "Where they differ",
         both.astype(np.uint8) + differs,
-        f"{differs.sum():,} pixels, {differs.sum() / max(both.sum(), 1):.1%}",
+        f"{counted(differs.sum(), 'pixel')}, {differs.sum() / max(both.sum(), 1):.1%}",
         names=("Agree", "Differ"),
         colours=("#dde2e8", "#14181f"),
     )
     scores = " · ".join(
-        f"{MEASURES[name].label} {value:.3f}"
+        f"{MEASURES[name].label} {value:z.3f}"
         for name, value in compare.compare(first, second).items()
     )
     help_text = "Clusters are paired by overlap; black pixels lie in different pairs."

@@ -7,14 +7,13 @@ from imsdash.analysis.compare import MEASURES
 from imsdash.analysis.markers import RANKINGS
 from imsdash.core.limits import MZ, PIXELS
 from imsdash.core.options import Settings, option
-from imsdash.core.recipe import MOST_CLUSTERS
 
 PAGES = {
     "explore": "Explore",
-    "markers": "Markers",
+    "markers": "Ions",
     "quality": "Quality",
     "methods": "Methods",
-    "sections": "Sections",
+    "sections": "Library",
 }
 TOPICS = {
     "k": "How many clusters?",
@@ -27,81 +26,92 @@ TOPICS = {
     "pcs": "How many PCs?",
     "four-way": "Binary, log or PIC?",
 }
+PANES = ("left", "middle", "right")
+TABS = {
+    "clusters": "Tissues",
+    "regions": "Regions",
+    "selection": "Selection",
+    "sections": "By section",
+}
+SHELVES = {
+    "sections": "Sections",
+    "studies": "Studies",
+    "saved": "Saved analyses",
+    "models": "Models",
+}
 
 
-def _text(label: str) -> Any:
-    return option("", label, "")
+def _text(label: str, help_text: str = "") -> Any:
+    return option("", label, help_text)
+
+
+def _choice(label: str, *choices: str) -> Any:
+    """Declare a setting whose first choice is the default."""
+    return option(choices[0], label, "", choices={choice: choice for choice in choices})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Display(Settings):
-    """With a section and a recipe, this is the whole view."""
+    """With a section and a recipe, this is the whole view. Nothing that a user makes is here."""
 
     page: str = option("explore", "Page", "", choices=PAGES)
-    revision: int | None = option(
-        None, "Revision", "Of the regions and the stain.", number=int, low=1, high=2**53
-    )
+    saved: str = _text("Saved analysis")
     model: str = _text("Model")
-    dialog: str = _text("Dialog")
-    item: str = _text("Item")
-    """What the dialog is about."""
-    figure: str = _text("Figure to export")
-    present: int | None = option(
-        None, "Presenting", "The saved analysis on show, from 1.", number=int, high=10**6
-    )
-    draw: str = _text("Drawing")
-    """``new``, or ``add:`` or ``cut:`` and a region's key."""
-    chosen: str = _text("Chosen sections")
+    names_from: str = _choice("Names under a model", "model", "section")
+    present: int | None = option(None, "Presenting", "", number=int, high=10**6)
 
-    cancer: str = _text("Cancer mark")
-    """The id of a set of pixels, or ``none``."""
-    target: int = option(
-        0, "Cluster", "Shows distances to it rather than to cancer.", number=int, high=MOST_CLUSTERS
-    )
-    beside: str = option(
-        "distance",
-        "Beside the clusters",
-        "",
-        choices={"distance": "Distances", "clear": "Clear-cut?"},
-    )
+    left: str = _text("Layer of the first map")
+    middle: str = _text("Layer of the second map")
+    right: str = _text("Layer of the third map")
+    expanded: str = _choice("Map that fills the window", "none", *PANES)
+    distances_to: str = _text("Pixels that distances are measured to, instead of cancer")
     stain: int = option(
-        0, "Stain", "How much of the stain shows through the maps.", number=int, high=100
+        0, "Stain (%)", "How much of the stain shows through the maps.", number=int, high=100
     )
-    colours: str = _text("Colours")
-    """A hash of the labels and the slot of each cluster, where they depend on earlier views."""
-    labels: str = _text("Names")
-    """``slot:pixels:colour:name`` for each tissue that a user has named, joined by ``|``."""
-    tab: str = option(
-        "clusters",
-        "Table",
-        "",
-        choices={"clusters": "Clusters", "regions": "Regions", "sections": "By section"},
-    )
+    strip: str = _choice("Strip under the maps", "open", "folded")
+    tab: str = option("clusters", "Table", "", choices=TABS)
+    selected: str = _text("Selection")
+    """The key of a group; see :mod:`imsdash.figures.groups`."""
+    draw: str = _text("Drawing")
+    """``new``, or ``add`` or ``cut`` for the selected region."""
 
     measure: str = option(
         "adjusted_rand",
         "Measure",
         "",
-        choices={name: each.label for name, each in MEASURES.items()},
+        choices={name: measure.label for name, measure in MEASURES.items()},
     )
     pins: str = _text("Pinned clusterings")
     hidden: str = _text("Removed clusterings")
+    pair: str = _text("Two rows of the matrix")
 
-    group: str = _text("Markers of")
-    versus: str = _text("Against")
-    rank: str = option("auc", "Rank by", "", choices=RANKINGS)
-    mz: float | None = option(None, "m/z", "", number=float, low=1, high=MZ)
-    tolerance: float | None = option(None, "Tolerance", "", number=float, high=MZ)
-    unit: str = option("da", "Unit", "", choices={"da": "Da", "ppm": "ppm"})
+    group: str = _text("Markers of", "The tissue or region to describe.")
+    versus: str = _text("Against", "What it is compared with.")
+    rank: str = option("auc", "Rank by", "What makes a good marker.", choices=RANKINGS)
+    mz: float | None = option(None, "m/z", "The ion to show.", number=float, low=1, high=MZ)
+    tolerance: float | None = option(
+        None, "Tolerance", "By default, one column.", number=float, high=MZ
+    )
+    unit: str = option("da", "Unit", "Of the tolerance.", choices={"da": "Da", "ppm": "ppm"})
     pixel: int | None = option(None, "Pixel", "", number=int, high=PIXELS)
 
     topic: str = option("k", "Topic", "", choices=TOPICS)
     factors: str = option(
-        "pca", "Components", "", choices={"pca": "PCA", "ica": "ICA", "nmf": "NMF"}
+        "pca",
+        "Components",
+        "How the patterns are found.",
+        choices={"pca": "PCA", "ica": "ICA", "nmf": "NMF"},
     )
-    count: int = option(4, "How many", "", number=int, low=2, high=12)
-    first: int = option(1, "Across", "", number=int, low=1, high=12)
-    second: int = option(2, "Up", "", number=int, low=1, high=12)
+    count: int = option(4, "How many", "Patterns to map.", number=int, low=2, high=12)
+    first: int = option(1, "Across", "The cloud's first axis.", number=int, low=1, high=12)
+    second: int = option(2, "Up", "The cloud's second axis.", number=int, low=1, high=12)
+
+    shelf: str = option("sections", "Show", "", choices=SHELVES)
+
+    @property
+    def is_presenting(self) -> bool:
+        """Whether the controls are put away, and clicks change nothing."""
+        return self.present is not None
 
 
 def items(text: str) -> list[str]:

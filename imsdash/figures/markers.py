@@ -1,14 +1,13 @@
-"""The figures of the Markers page."""
-
-from typing import NamedTuple
+"""The figures of the Ions page."""
 
 import numpy as np
 
 from imsdash.analysis.markers import RANKINGS, Markers
 from imsdash.core.arrays import F32, F64
 from imsdash.core.errors import ImsdashError
-from imsdash.core.section import Pixels, Section
+from imsdash.core.section import Section
 from imsdash.core.study import Study, is_sampled
+from imsdash.figures.groups import Group, cluster_keys, find_group, group_choices
 from imsdash.figures.parts import Chart, Figure, Heatmap, Map, Series, Table
 from imsdash.figures.view import View
 from imsdash.pipeline import evidence
@@ -16,6 +15,14 @@ from imsdash.pipeline import evidence
 _LISTED = 40
 _MOST_STICKS = 1500
 _IN_HEATMAP = 16
+_COLUMNS = {
+    "m/z": ("mz", ".3f"),
+    "DIPPS": ("dipps", ".3f"),
+    "AUC": ("auc", ".3f"),
+    "log₂ fold": ("log2_fold_change", ".2f"),
+    "Inside": ("share_inside", ".0%"),
+    "Outside": ("share_outside", ".0%"),
+}
 _HELP = {
     "dipps": "DIPPS is the share of pixels with the peak inside, less the share outside.",
     "auc": "AUC is the chance that the peak is taller in a pixel inside than in one outside.",
@@ -23,48 +30,22 @@ _HELP = {
 }
 
 
-class Group(NamedTuple):
-    """A cluster or a region."""
-
-    name: str
-    colour: str
-    pixels: Pixels
-
-
-def choices(view: View) -> dict[str, str]:
-    """Return the name of each cluster and region, by its key in the address."""
-    clusters = sorted(
-        (each for each in view.tissues if each.pixels),
-        key=lambda each: (not each.cancer, each.cluster),
-    )
-    return {f"c{each.slot}": each.name for each in clusters} | {
-        f"r{key}": f"Region: {each.name}" for key, each in view.regions.items()
-    }
-
-
-def chosen(view: View) -> tuple[str, str]:
-    """Return the keys of the two sides. An empty second one is all the rest."""
-    keys, display = choices(view), view.display
-    if not keys:
+def chosen(view: View) -> tuple[Group, Group | None]:
+    """Return the two sides that are compared. Without a second, it is all the rest."""
+    ours = find_group(view, view.display.group)
+    if ours is None:
+        first = next(iter(group_choices(view)), "")
+        ours = find_group(view, first)
+    if ours is None:
         raise ImsdashError("There are no clusters to compare.")
-    group = display.group if display.group in keys else next(iter(keys))
-    return group, display.versus if display.versus in keys and display.versus != group else ""
-
-
-def _group(view: View, key: str) -> Group:
-    if key.startswith("c") and (tissue := view.tissue_in(int(key[1:]))):
-        return Group(tissue.name, tissue.colour, view.pixels_of(tissue))
-    return Group(view.regions[key[1:]].name, "#0e8a7d", view.regions[key[1:]].pixels)
+    theirs = find_group(view, view.display.versus)
+    return ours, theirs if theirs and theirs.pixels != ours.pixels else None
 
 
 def _comparison(view: View) -> tuple[Group, Group | None, Markers]:
-    ours, theirs = (_group(view, key) if key else None for key in chosen(view))
-    assert ours is not None
-    return (
-        ours,
-        theirs,
-        evidence.find_markers(view.analysis, ours.pixels, theirs.pixels if theirs else None),
-    )
+    ours, theirs = chosen(view)
+    found = evidence.find_markers(view.analysis, ours.pixels, theirs.pixels if theirs else None)
+    return ours, theirs, found
 
 
 def _mz(view: View) -> float:
@@ -80,20 +61,14 @@ def ranking(view: View) -> Figure:
     ours, theirs, found = _comparison(view)
     ranked = found.ranked(view.display.rank)
     top = {name: values[:_LISTED] for name, values in ranked.items()}
-    columns = {
-        "m/z": [f"{mz:.3f}" for mz in top["mz"]],
-        "DIPPS": [f"{value:.3f}" for value in top["dipps"]],
-        "AUC": [f"{value:.3f}" for value in top["auc"]],
-        "log₂ fold": [f"{value:.2f}" for value in top["log2_fold_change"]],
-        "Inside": [f"{value:.0%}" for value in top["share_inside"]],
-        "Outside": [f"{value:.0%}" for value in top["share_outside"]],
-    }
+    columns = {heading: top[name] for heading, (name, _) in _COLUMNS.items()}
     gaps = np.abs(top["mz"] - _mz(view))
     table = Table(
         "",
         columns,
         [_link(mz) for mz in top["mz"]],
         int(gaps.argmin()) if gaps.min() < 0.002 else None,
+        {heading: spec for heading, (_, spec) in _COLUMNS.items()},
     )
     title = (
         f"{ours.name} against {theirs.name if theirs else 'the rest'}, by "
@@ -104,8 +79,8 @@ def ranking(view: View) -> Figure:
     )
 
 
-def ion_image(view: View) -> Figure:
-    """Return one m/z's image beside the clusters."""
+def ion_map(view: View) -> Map:
+    """Return the image of the chosen m/z, or else of the best marker."""
     mz, tolerance, analysis = _mz(view), view.display.tolerance, view.analysis
     if tolerance is None:
         low, high = analysis.around(mz)
@@ -119,24 +94,25 @@ def ion_image(view: View) -> Figure:
     title = f"m/z {inside[0] if is_column else (low + high) / 2:.3f}"
     if high > low:
         title += f" ± {(high - low) / 2:.3g} Da"
-    if heights.any():
-        limits = (0.0, float(np.quantile(heights[heights > 0], 0.99)))
-        detail = f"Present in {np.mean(heights > 0):.0%} of the pixels"
-        image = Map(
-            title,
-            analysis.per_pixel(heights),
-            detail,
-            limits=limits,
-            ends=("height", ""),
-            click="pixel",
-        )
-    else:
-        image = Map(title, None, "No pixel has a peak here. Try a wider tolerance.")
-    clusters = view.cluster_map("Clusters", detail=view.recipe.describe(), click="pixel")
+    if not heights.any():
+        return Map(title, None, "No pixel has a peak here. Try a wider tolerance.")
+    return Map(
+        title,
+        analysis.per_pixel(heights),
+        f"Present in {np.mean(heights > 0):.0%} of the pixels",
+        limits=(0.0, float(np.quantile(heights[heights > 0], 0.99))),
+        ends=("height", ""),
+        selects_pixel=True,
+    )
+
+
+def ion_image(view: View) -> Figure:
+    """Return one m/z's image beside the clusters."""
+    clusters = view.cluster_map("Clusters", detail=view.recipe.describe(), selects_pixel=True)
     return Figure(
         "Ion image",
         "Brighter is taller; the top 1% share one colour. Click a pixel for its spectrum.",
-        [image, clusters],
+        [ion_map(view), clusters],
     )
 
 
@@ -172,7 +148,7 @@ def spectra(view: View) -> Figure:
             "Mean height (√)",
             series,
             mark_x=_mz(view),
-            click="mz",
+            x_sets="mz",
             mirrored=True,
         )
     ]
@@ -187,7 +163,7 @@ def spectra(view: View) -> Figure:
                 [own],
                 view.cluster_map("").text_at(pixel),
                 mark_x=_mz(view),
-                click="mz",
+                x_sets="mz",
             )
         )
     return Figure(
@@ -199,19 +175,20 @@ def spectra(view: View) -> Figure:
 
 def heatmap(view: View) -> Figure:
     """Return the mean height of each cluster's best markers in every cluster."""
-    shown = [tissue for tissue in view.tissues if tissue.pixels]
-    found = [evidence.find_markers(view.analysis, view.pixels_of(each)) for each in shown]
-    each_gets = max(_IN_HEATMAP // len(shown), 1)
+    shown, keys = [cluster for cluster in view.clusters if cluster.size], cluster_keys(view)
+    found = [evidence.find_markers(view.analysis, view.pixels_of(cluster)) for cluster in shown]
+    for_each_cluster = max(_IN_HEATMAP // len(shown), 1)
     best = (
-        np.lexsort((-each.auc, -getattr(each, view.display.rank)))[:each_gets] for each in found
+        np.lexsort((-markers.auc, -getattr(markers, view.display.rank)))[:for_each_cluster]
+        for markers in found
     )
     columns = list(dict.fromkeys(np.concatenate(list(best)).tolist()))
-    means, mz = np.array([each.mean_inside[columns] for each in found]), found[0].mz[columns]
+    means, mz = np.array([markers.mean_inside[columns] for markers in found]), found[0].mz[columns]
     shares = means / np.maximum(means.max(axis=0), 1e-300)
-    links = [[_link(value) | {"group": f"c{each.slot}"} for value in mz] for each in shown]
+    links = [[_link(value) | {"group": keys[cluster.number]} for value in mz] for cluster in shown]
     grid = Heatmap(
         "Cluster",
-        [each.name for each in shown],
+        [cluster.label for cluster in shown],
         [f"{value:.2f}" for value in mz],
         shares,
         shares,

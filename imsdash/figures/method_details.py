@@ -3,14 +3,16 @@
 import numpy as np
 from scipy.cluster import hierarchy
 
+from imsdash.core.errors import ImsdashError, counted
 from imsdash.core.recipe import METHODS, MOST_CLUSTERS
-from imsdash.figures.parts import Chart, Figure, Map, Part, Series, Table
+from imsdash.figures.groups import cluster_keys
+from imsdash.figures.parts import Chart, Figure, Link, Map, Part, Series, Table
 from imsdash.figures.view import View
 from imsdash.pipeline import evidence
 
 _SCATTER_POINTS = 3000
 _LOADINGS = 300
-_WITH_INSIDES = {
+_WITH_DETAILS = {
     "A tree": "hierarchical",
     "Memberships": "fuzzy",
     "Biclusters": "bicluster-spectral",
@@ -34,10 +36,10 @@ def method(view: View) -> Figure:
             "Each bicluster is a set of pixels together with the peaks that are high in them.",
             _biclusters(view),
             note,
-            across=min(len(view.tissues), 4),
+            across=min(len(view.clusters), 4),
         )
     if "membership" in extras:
-        maps = [_membership(view, each.name, each.cluster) for each in view.tissues]
+        maps = [_membership(view, cluster.label, cluster.number) for cluster in view.clusters]
         return Figure(
             title,
             "Each pixel is shared among the clusters; darker means a larger share.",
@@ -47,8 +49,8 @@ def method(view: View) -> Figure:
         )
     if "node" in extras:
         nodes = [
-            Series(each.name, [x + 1], [y + 1], "nodes", each.colour)
-            for each, (x, y) in zip(view.tissues, extras["node"], strict=True)
+            Series(cluster.label, [x + 1], [y + 1], "nodes", cluster.colour)
+            for cluster, (x, y) in zip(view.clusters, extras["node"], strict=True)
         ]
         return Figure(
             title,
@@ -56,11 +58,27 @@ def method(view: View) -> Figure:
             [Chart("The map's nodes", "Column", "Row", nodes), view.cluster_map("Clusters")],
             note,
         )
-    offers = {label: {"method": name} for label, name in _WITH_INSIDES.items()}
-    finding = f"{note} This method gives clusters alone. Others show more:".strip()
-    return Figure(
-        title, "All methods are under More.", [view.cluster_map("Clusters")], finding, offers
-    )
+    offers: dict[str, Link] = {}
+    if view.display.model:
+        finding = "A model gives classes alone. Stop using it to look inside a method."
+    elif view.recipe.split:
+        finding = "After a split only the clusters are left. Take the split back to see more."
+        offers["Take the split back"] = {"split": ""}
+    else:
+        finding = "This method gives clusters alone. Others show more:"
+        offers = {
+            label: {"method": name} for label, name in _WITH_DETAILS.items() if _fits(view, name)
+        }
+    parts = [view.cluster_map("Clusters")]
+    return Figure(title, "All methods are under More.", parts, f"{note} {finding}".strip(), offers)
+
+
+def _fits(view: View, method_name: str) -> bool:
+    try:
+        view.recipe.but(method=method_name)
+    except ImsdashError:
+        return False
+    return True
 
 
 def _membership(view: View, name: str, cluster: int) -> Map:
@@ -70,38 +88,42 @@ def _membership(view: View, name: str, cluster: int) -> Map:
 
 def _biclusters(view: View) -> list[Part]:
     extras, mz = view.analysis.segmentation().extras, view.analysis.binned().bins.mz
+    clusters, keys = [cluster for cluster in view.clusters if cluster.size], cluster_keys(view)
     parts: list[Part] = []
-    for first in range(0, len(view.tissues), 4):
-        row, charts = view.tissues[first : first + 4], list[Part]()
-        for each in row:
-            own = extras["peaks"][each.cluster - 1]
-            inside = ((view.labels > 0).astype(np.uint8) + (view.labels == each.cluster)).astype(
+    for first in range(0, len(clusters), 4):
+        row, charts = clusters[first : first + 4], list[Part]()
+        for cluster in row:
+            own = extras["peaks"][cluster.number - 1]
+            inside = ((view.labels > 0).astype(np.uint8) + (view.labels == cluster.number)).astype(
                 np.uint8
             )
             plain = Map(
-                each.name,
+                cluster.label,
                 inside,
-                names=("Outside", each.name),
-                colours=("#eef1f5", each.colour),
+                names=("Outside", cluster.label),
+                colours=("#eef1f5", cluster.colour),
                 legend=False,
             )
             parts.append(
-                _membership(view, each.name, each.cluster) if "membership" in extras else plain
+                _membership(view, cluster.label, cluster.number)
+                if "membership" in extras
+                else plain
             )
-            found = evidence.find_markers(view.analysis, view.pixels_of(each))
+            found = evidence.find_markers(view.analysis, view.pixels_of(cluster))
             best = np.flatnonzero(own)[np.argsort(-found.auc[own])[:8]]
             links = [
-                {"page": "markers", "group": f"c{each.slot}", "mz": f"{value:.4f}"}
+                {"page": "markers", "group": keys[cluster.number], "mz": f"{value:.4f}"}
                 for value in mz[best]
             ]
             charts.append(
                 Table(
-                    f"{each.name}: {own.sum():,} peaks",
+                    f"{cluster.label}: {counted(own.sum(), 'peak')}",
                     {
-                        "Strongest m/z": [f"{value:.3f}" for value in mz[best]],
+                        "Strongest m/z": mz[best],
                         "AUC": found.auc[best],
                     },
                     links,
+                    formats={"Strongest m/z": ".3f"},
                 )
             )
         parts += charts
@@ -124,23 +146,26 @@ def _dendrogram(view: View) -> Chart:
     places = 5 + 10 * np.arange(len(cluster_of))
     leaves = [
         Series(
-            each.name,
-            at := places[cluster_of[tree["leaves"]] == each.cluster],
+            cluster.label,
+            at := places[cluster_of[tree["leaves"]] == cluster.number],
             0 * at,
             "points",
-            each.colour,
+            cluster.colour,
         )
-        for each in view.tissues
+        for cluster in view.clusters
     ]
-    k, heights = view.recipe.k, np.r_[0, merges[:, 2]]
+    heights = np.r_[0, merges[:, 2]]
+
+    def cut_for(k: int) -> float:
+        return float(heights[-k] + heights[1 - k]) / 2
+
     return Chart(
         "The top of the tree",
         "",
         "Gap at which branches join",
         [Series("", x, y, "curve", "#59626e"), *leaves],
-        mark_y=(heights[-k] + heights[1 - k]) / 2,
-        click="cut",
-        cuts=merges[-(MOST_CLUSTERS - 1) :, 2].tolist(),
+        mark_y=cut_for(view.recipe.k),
+        cuts=[(cut_for(k), k) for k in range(2, min(MOST_CLUSTERS, len(heights)) + 1)],
     )
 
 
@@ -158,12 +183,9 @@ def components(view: View) -> Figure:
         for at in row:
             scores = found["scores"][:, at]
             reach = float(np.quantile(np.abs(scores), 0.99))
-            style = (
-                {"ramp": "viridis", "limits": (0.0, reach)}
-                if kind == "nmf"
-                else {"ramp": "diverging", "limits": (-reach, reach)}
-            )
-            parts.append(Map(f"{kind.upper()} {at + 1}", analysis.per_pixel(scores), **style))  # type: ignore[arg-type]
+            ramp, lowest = ("viridis", 0.0) if kind == "nmf" else ("diverging", -reach)
+            values = analysis.per_pixel(scores)
+            parts.append(Map(f"{kind.upper()} {at + 1}", values, ramp=ramp, limits=(lowest, reach)))
         for at in row:
             top = np.sort(np.argsort(-np.abs(found["loadings"][at]))[:_LOADINGS])
             parts.append(
@@ -172,7 +194,7 @@ def components(view: View) -> Figure:
                     "m/z",
                     "",
                     [Series("Loading", mz[top], found["loadings"][at, top], "sticks")],
-                    click="mz",
+                    x_sets="mz",
                 )
             )
     return Figure(
@@ -196,12 +218,12 @@ def scatter(view: View) -> Figure:
     )
     scores = evidence.decomposition(analysis, display.factors, display.count)["scores"]
     groups = analysis.using(view.recipe).groups(analysis.segmentation().labels)
-    first, second = (min(each, scores.shape[1]) for each in (display.first, display.second))
+    first, second = (min(axis, scores.shape[1]) for axis in (display.first, display.second))
     some = np.random.default_rng(0).permutation(len(groups))[:_SCATTER_POINTS]
     series = []
-    for each in view.tissues:
-        x, y = scores[some[groups[some] == each.cluster - 1]][:, [first - 1, second - 1]].T
-        series.append(Series(each.name, x, y, "points", each.colour))
+    for cluster in view.clusters:
+        x, y = scores[some[groups[some] == cluster.number - 1]][:, [first - 1, second - 1]].T
+        series.append(Series(cluster.label, x, y, "points", cluster.colour))
     name = display.factors.upper()
     points = Chart(
         "Pixels by two components",

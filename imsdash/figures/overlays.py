@@ -3,47 +3,53 @@
 import math
 
 import numpy as np
-from PIL import Image
 
 from imsdash.analysis import shapes
+from imsdash.core.arrays import F64
 from imsdash.core.grid import Grid
-from imsdash.core.section import Section
+from imsdash.core.section import Pixels, Section
 from imsdash.core.study import Study
+from imsdash.figures.groups import Kind, find_group
+from imsdash.figures.parts import Map
 from imsdash.figures.view import View
 from imsdash.io.regions import to_geojson
-from imsdash.services.annotations import slide_to_section
-
-_STAIN_SIDE = 2400
+from imsdash.services.regions import slide_to_section
 
 
-def stain_under(view: View) -> Image.Image:
-    """Return the stain in the frame of the section's picture, at a finer resolution."""
-    image, grid = view.notes.stain_image(), view.section.grid
-    assert view.notes.stain is not None
-    to_stain = np.linalg.inv(view.notes.stain["matrix"])
-    native = math.sqrt(abs(np.linalg.det(to_stain)))
-    zoom = min(max(native, 1), _STAIN_SIDE / max(grid.width, grid.height))
-    size = (round(grid.width * zoom), round(grid.height * zoom))
-    frame = np.array([[grid.width / size[0], 0, -0.5], [0, grid.height / size[1], -0.5], [0, 0, 1]])
-    return image.transform(
-        size,
-        Image.Transform.AFFINE,
-        (to_stain @ frame)[:2].ravel().tolist(),
-        Image.Resampling.BILINEAR,
-        fillcolor="white",
-    )
+def pixel_aspect(section: Section) -> float:
+    """Return how many times as high as wide a pixel is."""
+    size = section.pixel_size_um
+    return size[1] / size[0] if size else 1.0
 
 
-def region_outlines(view: View) -> list[np.ndarray]:
-    """Return the rings around all regions, while the Regions table is open."""
-    if view.display.tab != "regions" or view.display.page != "explore":
+def stain_share(view: View, part: Map) -> float:
+    """Return how much of the stain shows through a map, from 0 to 1."""
+    if view.slide is None:
+        return 0
+    return view.display.stain / 100 if part.stain is None else part.stain
+
+
+def outlines(view: View, pixels: Pixels) -> list[F64]:
+    """Return the rings around some pixels, each as rows of (x, y) in the picture."""
+
+    def trace() -> list[F64]:
+        polygons = shapes.outlines(pixels.mask, view.section.grid)
+        return [ring for polygon in polygons for ring in polygon]
+
+    return view.analysis.cache.cached_in_memory(f"rings {view.section.digest} {pixels}", trace)
+
+
+def region_outlines(view: View) -> list[F64]:
+    """Return the rings around all regions while they are worked on, or around a selected one."""
+    display = view.display
+    if display.page != "explore":
         return []
-    return [
-        ring
-        for region in view.regions.values()
-        for polygon in shapes.outlines(region.pixels.mask, view.section.grid)
-        for ring in polygon
-    ]
+    if display.tab == "selection" and not display.selected.startswith(Kind.CLUSTER):
+        group = find_group(view, display.selected)
+        return outlines(view, group.pixels) if group else []
+    if display.tab != "regions":
+        return []
+    return [ring for region in view.regions.values() for ring in outlines(view, region.pixels)]
 
 
 def panel_names(section: Section) -> list[tuple[float, float, str]]:
@@ -73,10 +79,9 @@ def scale_bar(grid: Grid, pixel_um: float | None) -> tuple[float, str]:
 
 def geojson(view: View) -> str:
     """Return clusters and regions in pixels of the slide or, with no stain, of the picture."""
-    stain = view.annotations.stain if view.annotations else None
-    to_slide, section = np.linalg.inv(slide_to_section(stain)), view.section
-    areas = [(each.name, each.colour, view.pixels_of(each)) for each in view.tissues]
-    areas += [(each.name, "#14181f", each.pixels) for each in view.regions.values()]
+    to_slide, section = np.linalg.inv(slide_to_section(view.annotations.slide)), view.section
+    areas = [(cluster.name, cluster.colour, view.pixels_of(cluster)) for cluster in view.clusters]
+    areas += [(region.name, "#14181f", region.pixels) for region in view.regions.values()]
     return to_geojson(
         (
             Section.titled(name, synthetic=section.synthetic),

@@ -10,17 +10,20 @@ from imsdash.core.arrays import F64, U8, Array
 from imsdash.core.lazy import cached_property
 from imsdash.core.pictures import continuous, usual_range
 from imsdash.core.section import Section
+from imsdash.core.study import distinct
 
 Link = Mapping[str, Any]
 """Changes to the address, made by a click."""
 
 
-def number(value: Any) -> str:
-    """Write a value for reading: three significant digits, and thousands marked."""
+def number(value: Any, spec: str = "") -> str:
+    """Write a value by a format such as ``.2f``, or else with three significant digits."""
     if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
         return "–"
     if isinstance(value, str):
         return value
+    if spec:
+        return format(float(value), f"z{spec}")  # "z" keeps a minus off a rounded zero
     if isinstance(value, int | np.integer) or 100 <= abs(value) < 1e9:
         return f"{value:,.0f}"
     return f"{value:#.3g}".removesuffix(".") if value else "0"
@@ -46,9 +49,14 @@ class Map:
     limits: tuple[float, float] | None = None
     ends: tuple[str, str] = ("", "")
     """What the low and the high end mean."""
-    click: str = ""
-    """The action that a click on a pixel starts."""
+    selects_pixel: bool = False
+    """Whether a click asks for that pixel's spectrum."""
     link: Link | None = None
+    """With a link, the map is a small picture that is pressed as a whole."""
+    stain: float | None = None
+    """How much of the stain shows through, from 0 to 1, if not what the user has set."""
+    is_picture: bool = False
+    """Whether its colours are only to look at, and stand for no names or numbers."""
 
     @cached_property
     def range(self) -> tuple[float, float]:
@@ -65,12 +73,12 @@ class Map:
 
     def text_at(self, pixel: int | None) -> str:
         """Say what the map shows at a pixel."""
-        if self.values is None or pixel is None:
+        if self.values is None or self.is_picture or pixel is None:
             return ""
         value = self.values[pixel]
-        return (
-            (self.names[value - 1] if value else "not clustered") if self.colours else number(value)
-        )
+        if not self.colours:
+            return number(value)
+        return self.names[value - 1] if value else "not clustered"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +111,10 @@ class Chart:
     mark_x: float | None = None
     mark_y: float | None = None
     """Where to draw a dashed line."""
-    click: str = ""
-    """``mz`` or ``k``: the setting that a click on a point sets to its x. ``cut``: k from its y."""
-    cuts: Sequence[float] = ()
-    """For ``cut``: the heights of a tree's joints."""
+    x_sets: str = ""
+    """The setting, such as ``mz`` or ``k``, that a click on a point sets to its x."""
+    cuts: Sequence[tuple[float, int]] = ()
+    """For a tree: the heights at which a click cuts it, each with the k that this gives."""
     mirrored: bool = False
     """Whether values below zero are a second set of heights. Both get a square-root scale."""
 
@@ -124,9 +132,12 @@ class Heatmap:
     groups: Sequence[str] = ()
     """A heading over each column, shared by neighbours."""
     links: Sequence[Sequence[Link | None]] = ()
-    removers: Sequence[Link | None] = ()
-    """For each row, the link that takes it out."""
     digits: str = ".2f"
+
+    def headings(self) -> list[str]:
+        """Return each column's name together with that of its group."""
+        groups = self.groups or [""] * len(self.columns)
+        return [f"{name} {group}".strip() for name, group in zip(self.columns, groups, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,10 +149,16 @@ class Table:
     links: Sequence[Link] = ()
     current: int | None = None
     """The row to emphasise."""
+    formats: Mapping[str, str] = field(default_factory=dict)
+    """By heading, how a column's numbers are written, such as ``.1%``."""
 
     def rows(self) -> list[list[str]]:
         """Return the cells as text."""
-        return [[number(cell) for cell in row] for row in zip(*self.columns.values(), strict=True)]
+        texts = (
+            [number(cell, self.formats.get(heading, "")) for cell in column]
+            for heading, column in self.columns.items()
+        )
+        return [list(row) for row in zip(*texts, strict=True)]
 
 
 Part = Map | Chart | Heatmap | Table
@@ -172,31 +189,22 @@ class Figure:
         """Return the figure's numbers as one table."""
         if self.data is not None:
             return self.data
-        if maps := [each for each in self.maps if each.values is not None]:
-            named = (
-                np.array(["", *each.names])[each.values] if each.colours else each.values
-                for each in maps
-            )
-            return section.coordinates() | dict(
-                zip((each.title for each in maps), named, strict=True)
-            )
-        rows: list[tuple[Any, ...]] = []
+        if maps := [part for part in self.maps if part.values is not None and not part.is_picture]:
+            headings = distinct([part.title for part in maps])
+            return section.coordinates() | dict(zip(headings, map(_map_column, maps), strict=True))
+        points: list[tuple[Any, ...]] = []
         for part in self.parts:
             if isinstance(part, Table):
                 return part.columns
             if isinstance(part, Heatmap):
-                groups = part.groups or [""] * len(part.columns)
-                headings = (
-                    f"{name} {group}".strip()
-                    for name, group in zip(part.columns, groups, strict=True)
-                )
-                return {part.title: part.rows} | dict(zip(headings, part.values.T, strict=True))
+                headings = distinct([part.title, *part.headings()])
+                return dict(zip(headings, [part.rows, *part.values.T], strict=True))
             if isinstance(part, Chart):
-                rows += (
-                    (part.title, each.name, *point)
-                    for each in part.series
-                    for point in zip(
-                        np.asarray(each.x).tolist(), np.asarray(each.y).tolist(), strict=True
-                    )
-                )
-        return dict(zip(("chart", "series", "x", "y"), zip(*rows, strict=True), strict=False))
+                for series in part.series:
+                    x, y = np.asarray(series.x).tolist(), np.asarray(series.y).tolist()
+                    points += [(part.title, series.name, *at) for at in zip(x, y, strict=True)]
+        return dict(zip(("chart", "series", "x", "y"), zip(*points, strict=True), strict=False))
+
+
+def _map_column(part: Map) -> Any:
+    return np.array(["", *part.names])[part.values] if part.colours else part.values

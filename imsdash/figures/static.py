@@ -19,6 +19,7 @@ from matplotlib.transforms import Bbox
 from imsdash.core.pictures import palette_image, ramp
 from imsdash.figures import overlays
 from imsdash.figures.parts import Chart, Figure, Heatmap, Map, Part, Table, number, signed_root
+from imsdash.figures.stain_images import stain_under
 from imsdash.figures.view import View
 
 FORMATS = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
@@ -105,9 +106,9 @@ def _legend(axes: Axes, handles: list[Any], names: list[str], **where: Any) -> N
 def _map(axes: Axes, part: Map, view: View) -> None:
     section, grid = view.section, view.section.grid
     extent, size = (-0.5, grid.width - 0.5, grid.height - 0.5, -0.5), section.pixel_size_um
-    stain = view.display.stain / 100 if view.annotations and view.annotations.stain else 0
-    if stain:
-        axes.imshow(np.asarray(overlays.stain_under(view)), extent=extent)
+    stain = overlays.stain_share(view, part)
+    if stain and view.dataset:
+        axes.imshow(np.asarray(stain_under(view.dataset)), extent=extent)
     index, colours = part.indexed()
     axes.imshow(
         np.asarray(palette_image(grid, index, colours).convert("RGBA")),
@@ -136,14 +137,16 @@ def _map(axes: Axes, part: Map, view: View) -> None:
     axes.set(
         xlim=extent[:2],
         ylim=(below + 0.02 * grid.height, -0.5),
-        aspect=size[1] / size[0] if size else 1,
+        aspect=overlays.pixel_aspect(section),
     )
     axes.set_axis_off()
     _title(axes, part)
+    if part.is_picture:
+        return
     if part.colours:
         _legend(
             axes,
-            [patches.Patch(color=each) for each in colours],
+            [patches.Patch(color=colour) for colour in colours],
             list(part.names),
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
@@ -171,8 +174,8 @@ def _chart(axes: Axes, part: Chart) -> None:
         "sticks": {"linewidth": 0.8},
     }
     lines = [
-        axes.plot(*each.path(), color=each.colour, **styles.get(each.kind, {}))[0]
-        for each in part.series
+        axes.plot(*series.path(), color=series.colour, **styles.get(series.kind, {}))[0]
+        for series in part.series
     ]
     for mark, draw in ((part.mark_x, axes.axvline), (part.mark_y, axes.axhline)):
         if mark is not None:
@@ -184,7 +187,7 @@ def _chart(axes: Axes, part: Chart) -> None:
         axes.set_yscale("function", functions=(signed_root, lambda root: root * np.abs(root)))
         axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: number(abs(value))))
     if len(lines) > 1:
-        _legend(axes, lines, [each.name for each in part.series], fontsize=8)
+        _legend(axes, lines, [series.name for series in part.series], fontsize=8)
     _title(axes, part)
 
 
@@ -197,11 +200,7 @@ def _heatmap(axes: Axes, part: Heatmap) -> None:
         aspect="auto",
         interpolation="none",
     )
-    groups = part.groups or [""] * len(part.columns)
-    headings = [
-        f"{name}, {group}" if group else name
-        for name, group in zip(part.columns, groups, strict=True)
-    ]
+    headings = part.headings()
     axes.set_xticks(range(len(headings)), headings, rotation=40, ha="right")
     axes.set_yticks(range(len(part.rows)), part.rows)
     for (row, column), value in np.ndenumerate(part.values):
@@ -210,7 +209,7 @@ def _heatmap(axes: Axes, part: Heatmap) -> None:
             axes.text(
                 column,
                 row,
-                format(value, part.digits),
+                number(value, part.digits),
                 ha="center",
                 va="center",
                 color=colour,

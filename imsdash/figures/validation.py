@@ -66,7 +66,7 @@ def _criteria_charts(view: View, table: tables.Table, advice: Advice | None) -> 
                 advice.readings[name].sentence if advice else criterion.hint,
                 mark_x=advice.readings[name].k if advice else None,
                 mark_y=criterion.line,
-                click="" if view.display.model else "k",
+                x_sets="" if view.display.model else "k",
             )
         )
     return charts

@@ -105,6 +105,11 @@ class Jobs:
             jobs[name].last_seen = time.monotonic()
             return jobs[name]
 
+    def is_superseded(self, channel: str, ticket: int) -> bool:
+        """Tell whether a higher ticket has come in."""
+        with self._guard:
+            return ticket < self._channels.get(channel, (-1, {}))[0]
+
     def forget(self, channel: str, ticket: int, name: str) -> None:
         """Let go of a job whose result has been delivered."""
         with self._guard:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from dash import Dash
 from flask import Flask
+from flask_compress import Compress
 
 from imsdash.core.serving import Serving
 from imsdash.services.workspace import Workspace
-from imsdash.web import cache_backend, callbacks, layout, routes, security
+from imsdash.web import cache_backend, feedback, routes, security, shell
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -28,6 +29,9 @@ def create_app(settings: Serving) -> Site:
     import_dir = Path(settings.import_dir).absolute() if settings.import_dir else None
     workspace = Workspace(settings.folder, cache_backend.make_cache(server, settings), import_dir)
     token = security.guard(server, settings, workspace)  # first, so that it sees every request
+    if settings.needs_sign_in:  # on one machine, compressing takes longer than it saves
+        server.config["COMPRESS_MIMETYPES"] = ["text/javascript", "application/javascript"]
+        Compress(server)
     installed = _PACKAGE / "assets"
     app = Dash(
         __name__,
@@ -36,16 +40,16 @@ def create_app(settings: Serving) -> Site:
         update_title=None,
         url_base_pathname=settings.root,
         assets_folder=str(installed if installed.is_dir() else _PACKAGE.parent / "assets"),
-        assets_ignore=r"^(?!main\.).*\.mjs$",  # main.mjs imports the others
-        external_scripts=[f"{settings.root}{routes.PLOTLY}"],
+        suppress_callback_exceptions=True,  # a page's components exist only while it is open
+        on_error=feedback.show_error,
         csrf_token_name=security.CSRF_COOKIE,
         shared_storage=None,
         enable_mcp=False,
         add_log_handler=False,
     )
     app.index_string = app.index_string.replace("<html>", '<html lang="en">')
-    app.layout = layout.shell()
-    callbacks.register(app, workspace)
-    server.register_blueprint(routes.blueprint(workspace), url_prefix=settings.root)
+    app.layout = shell.layout(can_sign_out=settings.needs_sign_in)
+    shell.register(app, workspace)
+    server.register_blueprint(routes.blueprint(workspace, settings.root), url_prefix=settings.root)
     security.add_headers(server, app.csp_hashes())
     return Site(app, workspace, token)
