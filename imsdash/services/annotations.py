@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from imsdash.core.section import Pixels, Region
-from imsdash.store.records import MarkRecord, SlideRecord
+from imsdash.store.records import MarkRecord, NotFound, SlideRecord
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,16 @@ class Annotations:
     regions: Mapping[str, Region] = field(default_factory=dict)
     region_owners: Mapping[str, str] = field(default_factory=dict)
     """In a study, the title of the member that a region belongs to, by the region's id."""
-    mark: MarkRecord = MarkRecord()
+    mark: MarkRecord = field(default_factory=MarkRecord)
     cancer: Pixels | None = None
     """All that the mark refers to, as it is at this revision."""
     slide: SlideRecord | None = None
+
+    def required_region(self, region_id: str) -> Region:
+        """Return a region that an action names, which may have been deleted since."""
+        if region_id not in self.regions:
+            raise NotFound("This region no longer exists.")
+        return self.regions[region_id]
 
     def region_title(self, region_id: str) -> str:
         """Return a region's name and, in a study, its section."""

@@ -10,7 +10,7 @@ from PIL import Image
 from imsdash.core.errors import ImsdashError
 from imsdash.core.lazy import cached_property
 from imsdash.core.section import Pixels, Region, Section
-from imsdash.core.study import MOST_PEAKS, Study
+from imsdash.core.study import MOST_PEAKS, distinct
 from imsdash.pipeline.cache import Cache
 from imsdash.services.annotations import Annotations, Tissue
 from imsdash.services.regions import covered, slide_to_section
@@ -157,14 +157,16 @@ class Dataset:
         owners: dict[str, str] = {}
         if self.study is None:
             return regions, owners
-        study = self.section
-        assert isinstance(study, Study)
-        for record, member, span in zip(self.members, study.members, study.spans, strict=True):
+        titles = distinct([member.title for member in self.members])
+        start, total = 0, sum(self._pixel_counts.values())
+        for record, title in zip(self.members, titles, strict=True):
+            span = slice(start, start + record.contents.pixels)
+            start = span.stop
             own = Dataset(record.id, (record,), None, self.revision, None, self.library, self.cache)
             for key, region in own._read_annotations().regions.items():
-                mask = np.zeros(len(study), bool)
+                mask = np.zeros(total, bool)
                 mask[span] = region.pixels.mask
-                regions[key], owners[key] = Region(region.name, Pixels(mask)), member.title
+                regions[key], owners[key] = Region(region.name, Pixels(mask)), title
         return regions, owners
 
     @cached_property

@@ -13,7 +13,7 @@ from imsdash.core.errors import ImsdashError, counted
 from imsdash.core.section import Pixels, Region, Section
 from imsdash.services.editor import Editor
 from imsdash.services.regions import place_file
-from imsdash.store.records import LONGEST_NAME, NotFound, RegionRecord, clean_name, new_id
+from imsdash.store.records import LONGEST_NAME, RegionRecord, clean_name, new_id
 
 
 def outlined_pixels(section: Section, points: Sequence[Sequence[float]]) -> Pixels:
@@ -33,26 +33,30 @@ def add_region(editor: Editor, pixels: Pixels, name: str = "") -> str:
 
     If it is there already, as after a double click, that one's id is returned.
     """
-    regions = editor.dataset.annotations.regions
-    name = name[:LONGEST_NAME]
+    if not pixels:
+        raise ImsdashError("A region needs at least one pixel.")
+    dataset = editor.dataset
+    regions = dataset.annotations.regions
+    name = clean_name(name.strip()[:LONGEST_NAME]) if name.strip() else ""
     for region_id, region in regions.items():
         if region.pixels == pixels and name in ("", region.name):
             return region_id
     taken = {region.name for region in regions.values()}
     numbered = (f"Region {number}" for number in count(1))
     name = name or next(candidate for candidate in numbered if candidate not in taken)
-    region_id, record = new_id(), RegionRecord(name, editor.dataset.store_pixels(pixels))
+    region_id, record = new_id(), RegionRecord(name, dataset.store_pixels(pixels))
     editor.commit(f"adding the region {name}", {region_id: record})
-    return region_id
+    # Of two such requests at once, the store keeps the first.
+    stored = dataset.library.annotations.records(dataset.id)
+    return next((key for key, other in stored.items() if other == record), region_id)
 
 
 def _own_region(editor: Editor, region_id: str) -> Region:
     annotations = editor.dataset.annotations
-    if region_id not in annotations.regions:
-        raise NotFound("This region no longer exists.")
+    region = annotations.required_region(region_id)
     if owner := annotations.region_owners.get(region_id):
         raise ImsdashError(f"This region belongs to {owner}. Open that section to change it.")
-    return annotations.regions[region_id]
+    return region
 
 
 def reshape_region(editor: Editor, region_id: str, drawn: Pixels, *, cut: bool) -> None:
@@ -90,7 +94,8 @@ def import_regions(editor: Editor, path: Path) -> int:
         if placed.region in known:
             continue
         record = RegionRecord(placed.region.name, dataset.store_pixels(placed.region.pixels))
-        if placed.outline is not None:
+        # A study's picture is laid out afresh when it loses a member, so it keeps only pixels.
+        if placed.outline is not None and dataset.study is None:
             outline = dataset.library.blobs.put(dataset.id, shapely.to_wkb(placed.outline))
             record = replace(record, outline=outline, slide_image=dataset.required_slide().image)
         records[new_id()] = record

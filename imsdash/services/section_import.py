@@ -46,6 +46,11 @@ def source_path(library: Library, source: Source) -> Path | None:
     return library.originals.path(source.original)
 
 
+def has_source(library: Library, section: SectionRecord) -> bool:
+    """Tell whether a section can be made again, from its file or as the demo."""
+    return section.source.is_demo or source_path(library, section.source) is not None
+
+
 def import_in_place(library: Library, path: Path, reading: Reading, user: str) -> SectionRecord:
     """Read a file that stays where it is. A stated pixel size or calibrants come into force."""
     stated = Corrections(
@@ -54,7 +59,9 @@ def import_in_place(library: Library, path: Path, reading: Reading, user: str) -
     )
     options = reading.but(pixel_size=None).texts()
     request = ImportRequest(Source(path.name, options, str(path.absolute())), corrections=stated)
-    record, _ = read_new(library, request, user, review=False)
+    record, is_new = read_new(library, request, user, review=False)
+    if not (is_new or has_source(library, record)):  # as when the file has been moved
+        library.sections.set_source(record, replace(request.source, title=record.source.title))
     given = {name: value for name, value in vars(stated).items() if value}
     library.sections.correct(record, replace(record.corrections, **given), user)
     return library.sections.get(record.id)

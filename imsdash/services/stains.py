@@ -47,6 +47,8 @@ def _by_outline(image: Image.Image, dataset: Dataset) -> F64:
 
 
 def _as_rows(values: F64) -> tuple[tuple[float, ...], ...]:
+    if not np.isfinite(values).all():  # which JSON could store but not give back
+        raise ImsdashError("That is not a position or an angle.")
     return tuple(map(tuple, values.tolist()))
 
 
@@ -60,9 +62,14 @@ def set_image(
     """Add or replace the slide. Regions drawn on an earlier one stay where they are."""
     dataset, data = editor.dataset, io.BytesIO()
     image.save(data, "JPEG", quality=92)
-    image_id = dataset.library.blobs.put(dataset.id, data.getvalue())
-    slide = SlideRecord(image_id, image.size, scale, _as_rows(matrix), original=original)
-    _commit(editor, "replacing the stain" if dataset.slide else "adding the stain", slide)
+    rows, blobs = _as_rows(matrix), dataset.library.blobs
+    image_id = blobs.put(dataset.id, data.getvalue())
+    slide = SlideRecord(image_id, image.size, scale, rows, original=original)
+    try:
+        _commit(editor, "replacing the stain" if dataset.slide else "adding the stain", slide)
+    except ImsdashError:
+        blobs.discard_unused_image(dataset.id, image_id)
+        raise
 
 
 def add_upload(editor: Editor, path: Path) -> None:

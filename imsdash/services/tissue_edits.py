@@ -19,8 +19,8 @@ def tissue_like(annotations: Annotations, pixels: Pixels) -> Tissue | None:
     """Return the tissue that is all but the same as some pixels."""
 
     def overlap(tissue: Tissue) -> float:
-        both = np.count_nonzero(tissue.pixels.mask & pixels.mask)
-        return float(both / max(len(tissue.pixels) + len(pixels) - both, 1))
+        both = int(np.count_nonzero(tissue.pixels.mask & pixels.mask))
+        return both / max(len(tissue.pixels) + len(pixels) - both, 1)
 
     best = max(reversed(list(annotations.tissues.values())), key=overlap, default=None)
     return best if best and overlap(best) >= _SAME_TISSUE else None
@@ -49,10 +49,14 @@ def change_tissue(editor: Editor, tissue_id: str, name: str, colour: str) -> Non
 def _store(
     editor: Editor, tissue_id: str, pixels: Pixels, name: str, colour: str, before: str = ""
 ) -> None:
+    colour = colour.lower()
     if not re.fullmatch("(#[0-9a-f]{6})?", colour):
         raise ImsdashError("A colour is written like #2f6fb0.")
     name = clean_name(name) if name.strip() else ""
-    description = f"colouring {name or 'a cluster'}" if name == before else f"naming {name}"
+    if name == before:
+        description = f"colouring {name or 'a cluster'}"
+    else:
+        description = f"naming {name}" if name else f"removing the name {before}"
     record = TissueRecord(editor.dataset.store_pixels(pixels), name, colour)
     editor.commit(description, {tissue_id: record})
 
@@ -66,17 +70,21 @@ def mark_pixels(editor: Editor, pixels: Pixels, name: str) -> None:
 def mark_regions(editor: Editor, region_ids: Sequence[str]) -> None:
     """Add regions to the cancer mark. They replace a marked cluster."""
     annotations = editor.dataset.annotations
+    names = [annotations.required_region(region_id).name for region_id in region_ids]
+    if not names:
+        return
     mark = MarkRecord(regions=tuple(dict.fromkeys([*annotations.mark.regions, *region_ids])))
-    name = annotations.regions[region_ids[0]].name
-    editor.commit(f"marking {name} as cancer", {MARK_ID: mark})
+    editor.commit(f"marking {names[0]} as cancer", {MARK_ID: mark})
 
 
 def unmark_region(editor: Editor, region_id: str) -> None:
     """Take one region out of the cancer mark."""
     annotations = editor.dataset.annotations
+    name = annotations.required_region(region_id).name
+    if region_id not in annotations.mark.regions:
+        return
     rest = tuple(other for other in annotations.mark.regions if other != region_id)
-    description = f"unmarking {annotations.regions[region_id].name}"
-    editor.commit(description, {MARK_ID: MarkRecord(regions=rest) if rest else None})
+    editor.commit(f"unmarking {name}", {MARK_ID: MarkRecord(regions=rest) if rest else None})
 
 
 def clear_mark(editor: Editor) -> None:

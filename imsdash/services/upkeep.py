@@ -1,5 +1,6 @@
 """Correct and delete what is in the library, and say first what depends on it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import parse_qsl
 
@@ -9,9 +10,11 @@ from imsdash.services.section_import import source_path
 from imsdash.services.workspace import Workspace
 from imsdash.store.library import Library
 from imsdash.store.records import (
+    SLIDE_ID,
     Corrections,
     ImportRequest,
     MarkRecord,
+    NotFound,
     RegionRecord,
     SavedAnalysis,
     SectionRecord,
@@ -29,10 +32,24 @@ def correct_section(
     reading = reading.but(pixel_size=before.pixel_size)
     if not (seen.contents.is_profile or reading.signal == "profile"):
         reading = reading.but(calibrants=before.calibrants)
-    has_file = source_path(workspace.library, seen.source) is not None
-    if reading == before or not has_file:
+    if source_path(workspace.library, seen.source) is None:
+        if reading.but(calibrants=before.calibrants) != before:
+            raise ImsdashError(
+                "The original file is no longer on the server, so it cannot be read with other "
+                "options. Add it to the library again."
+            )
+        reading = before
+    if reading == before:
+        # The version that is being made has its own corrections, which would replace these.
+        if workspace.imports.is_correcting(seen.id):
+            raise ImsdashError("This section is being read again. Let that finish, or cancel it.")
         workspace.library.sections.correct(seen, corrections, user)
+        workspace.imports.cancel_corrections(seen.id)
         return False
+    latest = workspace.library.sections.get(seen.id)
+    if (Reading.parse(latest.source.reading), latest.corrections) == (reading, corrections):
+        return False
+    workspace.library.sections.require_latest(seen.id, seen.version)
     workspace.imports.cancel_corrections(seen.id)
     source = replace(seen.source, reading=reading.texts())
     workspace.imports.start([ImportRequest(source, seen.id, corrections)], user)
@@ -42,7 +59,7 @@ def correct_section(
 def originals_of(library: Library, dataset_id: str) -> list[str]:
     """Return the uploaded files of a section and of every stain that it has had."""
     originals = [slide.original for slide in library.annotations.slide_history(dataset_id)]
-    if library.datasets.study(dataset_id) is None:
+    with suppress(NotFound):  # a study has no file, and nor has what is deleted already
         originals.append(library.sections.get(dataset_id).source.original)
     return [original for original in dict.fromkeys(originals) if library.originals.path(original)]
 
@@ -122,11 +139,11 @@ def model_losses(library: Library, model_ids: list[str]) -> list[str]:
 
 def stain_losses(library: Library, dataset_id: str) -> list[str]:
     """Say what removing a stain does."""
-    saved = [
-        analysis
-        for analysis in library.saved.of(dataset_id)
-        if library.annotations.slides(dataset_id, analysis.revision)
-    ]
+    saved = []
+    for analysis in library.saved.of(dataset_id):
+        slide = library.annotations.records(dataset_id, analysis.revision).get(SLIDE_ID)
+        if isinstance(slide, SlideRecord) and library.blobs.has(dataset_id, slide.image):
+            saved.append(analysis)
     sentences = ["Its image and alignment are removed for everyone. Regions stay where they are."]
     if saved:
         sentences.append(f"{_listed(saved)} will open without it.")

@@ -27,6 +27,7 @@ from imsdash.io.files import atomic, files_below
 KEPT_DAYS = 7
 _SPARE_BYTES = 200_000_000
 _BUFFER = 1 << 20
+_GONE = "This upload is no longer on the server. Drop the files again."
 
 
 class Uploads:
@@ -74,7 +75,7 @@ class Uploads:
 
     def _place(self, upload: str) -> Path:
         if not re.fullmatch("[0-9a-f]{32}", upload) or not (self.folder / upload).is_dir():
-            raise ImsdashError("This upload is no longer on the server. Drop the files again.")
+            raise ImsdashError(_GONE)
         return self.folder / upload
 
     def offset(self, upload: str) -> int:
@@ -113,14 +114,25 @@ class Uploads:
         return place / "files"
 
     @contextmanager
+    def taken(self, upload: str) -> Iterator[Path]:
+        """Give a complete upload's folder to one caller alone, and remove it afterwards."""
+        new_id = secrets.token_hex(16)
+        try:
+            self.files(upload).parent.rename(self.folder / new_id)
+        except FileNotFoundError:
+            raise ImsdashError(_GONE) from None
+        try:
+            yield self.folder / new_id / "files"
+        finally:
+            self.discard(new_id)
+
+    @contextmanager
     def single(self, upload: str) -> Iterator[Path]:
         """Give the one file of an upload, and remove it afterwards."""
-        try:
-            if len(paths := files_below(self.files(upload))) != 1:
+        with self.taken(upload) as folder:
+            if len(paths := files_below(folder)) != 1:
                 raise ImsdashError("Choose one file.")
             yield paths[0]
-        finally:
-            self.discard(upload)
 
     def discard(self, upload: str) -> None:
         """Remove an upload, if it is there."""

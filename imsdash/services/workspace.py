@@ -9,11 +9,11 @@ from imsdash.services.datasets import Dataset
 from imsdash.services.import_queue import ImportQueue
 from imsdash.services.jobs import Jobs
 from imsdash.services.uploads import Uploads
+from imsdash.store.datasets import MOST_SECTIONS
 from imsdash.store.library import Library
 from imsdash.store.records import SectionRecord, now
 
-MOST_SECTIONS = 200
-"""In one study."""
+__all__ = ["MOST_SECTIONS", "Workspace"]
 
 
 class Workspace:
@@ -49,3 +49,4 @@ class Workspace:
         """Stop all background work."""
         self.jobs.close()
         self.imports.close()
+        self.library.scratch.close()

@@ -101,11 +101,14 @@ class AnnotationStore:
         return {slide.image: slide for slide in self.slide_history(dataset, revision)}
 
     def commit(self, dataset: str, change: Change, edits: Edits, seen_revision: int) -> None:
-        """Store edits, unless someone else has touched the same records since that revision."""
+        """Store edits, unless someone else has touched the same records since that revision.
+
+        Edits that add nothing are left out, so an action that arrives twice counts once.
+        """
         with self._database.transaction() as connection:
             require_dataset(connection, dataset)
             current = self.records(dataset)
-            edits = {key: record for key, record in edits.items() if record != current.get(key)}
+            edits = _news(edits, current)
             if not edits:
                 return
             _refuse_conflicts(connection, dataset, edits, change.author, seen_revision)
@@ -191,6 +194,16 @@ def insert_first_regions(
         insert_pixels(connection, section, {section: len(region.pixels.mask)}, region.pixels)
         edits[new_id()] = RegionRecord(region.name, region.pixels.id)
     _insert(connection, section, Change("importing", Author(user)), edits, _State.FINAL)
+
+
+def _news(edits: Edits, current: dict[str, Annotation]) -> dict[str, Annotation | None]:
+    """Drop the edits that change nothing, and new records that repeat one that is there."""
+    existing = set(current.values())
+    return {
+        key: record
+        for key, record in edits.items()
+        if record != current.get(key) and (key in current or record not in existing)
+    }
 
 
 def _refuse_conflicts(

@@ -9,7 +9,7 @@ import xxhash
 
 from imsdash.core.section import Pixels
 from imsdash.store.database import Database
-from imsdash.store.datasets import require_dataset
+from imsdash.store.datasets import GONE, require_dataset
 from imsdash.store.records import NotFound
 
 PixelCounts = Mapping[str, int]
@@ -37,7 +37,8 @@ class BlobStore:
     def put_pixels(self, dataset: str, counts: PixelCounts, pixels: Pixels) -> str:
         """Keep a set of pixels, and return its id."""
         with self._database.transaction() as connection:
-            require_dataset(connection, dataset)
+            for required in (dataset, *counts):
+                require_dataset(connection, required)
             insert_pixels(connection, dataset, counts, pixels)
         return pixels.id
 
@@ -47,6 +48,8 @@ class BlobStore:
         bits = dict(self._database.rows(query, dataset, pixels_id))
         if not bits:
             raise NotFound("This link refers to a marking that this section does not have.")
+        if not bits.keys() >= counts.keys():
+            raise NotFound(GONE)
         parts = []
         for section, count in counts.items():
             packed = np.frombuffer(zlib.decompress(bits[section]), np.uint8)
@@ -68,6 +71,16 @@ class BlobStore:
         if rows := self._database.rows(query, dataset, blob_id):
             return bytes(rows[0][0])
         raise NotFound("This image has been removed.")
+
+    def discard_unused_image(self, dataset: str, blob_id: str) -> None:
+        """Remove an image, unless it has been the dataset's slide."""
+        self._database.change(
+            """DELETE FROM blobs WHERE dataset = ? AND id = ? AND NOT EXISTS (
+                SELECT 1 FROM annotations WHERE annotations.dataset = blobs.dataset
+                AND kind = 'slide' AND json_extract(record, '$.image') = blobs.id)""",
+            dataset,
+            blob_id,
+        )
 
     def has(self, dataset: str, blob_id: str) -> bool:
         """Tell whether a blob is still there."""

@@ -54,7 +54,8 @@ class Database:
 
 def to_json(record: object) -> str:
     """Write a record for a column."""
-    return _adapter(type(record)).dump_json(record).decode()
+    kind: type = type(record)
+    return _adapter(kind).dump_json(record).decode()
 
 
 def from_json(kind: type[_Record], text: str) -> _Record:

@@ -3,10 +3,13 @@
 import sqlite3
 from collections.abc import Sequence
 
+from imsdash.core.errors import ImsdashError
 from imsdash.store.database import Database
 from imsdash.store.records import Conflict, NotFound, StudyRecord, clean_name, new_id, now
 
 GONE = "This section or study is not in the library. It may have been deleted."
+MOST_SECTIONS = 200
+"""In one study."""
 
 
 def require_dataset(connection: sqlite3.Connection, dataset: str) -> None:
@@ -23,6 +26,21 @@ def insert_dataset(connection: sqlite3.Connection, kind: str, name: str, user: s
         (dataset, kind, name, user, now()),
     )
     return dataset
+
+
+def _require_different_sections(connection: sqlite3.Connection, members: Sequence[str]) -> None:
+    query = """SELECT digest, name FROM section_versions JOIN datasets ON datasets.id = section
+        WHERE section = ? ORDER BY version DESC LIMIT 1"""
+    names: dict[str, str] = {}
+    for section in members:
+        if (row := connection.execute(query, (section,)).fetchone()) is None:
+            raise NotFound(GONE)
+        digest, name = row
+        if digest in names:
+            raise ImsdashError(
+                f"{names[digest]} and {name} hold the same spectra. Choose only one of them."
+            )
+        names[digest] = name
 
 
 class DatasetStore:
@@ -54,14 +72,20 @@ class DatasetStore:
 
     def add_study(self, name: str, members: Sequence[str], user: str) -> str:
         """Make a study, and return its id. Making the same one again returns the first."""
-        name = clean_name(name)
+        name, members = clean_name(name), list(dict.fromkeys(members))
+        if len(members) < 2:
+            raise ImsdashError("A study needs at least two sections.")
+        if len(members) > MOST_SECTIONS:
+            raise ImsdashError(
+                f"A study has at most {MOST_SECTIONS} sections, and {len(members):,} are chosen."
+            )
         with self._database.transaction() as connection:
+            _require_different_sections(connection, members)
             for study in self.studies():
                 if (study.name, study.members) == (name, tuple(members)):
                     return study.id
             study_id = insert_dataset(connection, "study", name, user)
             for position, section in enumerate(members):
-                require_dataset(connection, section)
                 connection.execute(
                     "INSERT INTO study_members VALUES (?, ?, ?)", (study_id, position, section)
                 )

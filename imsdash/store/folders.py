@@ -66,8 +66,8 @@ class Originals:
     def keep(self, path: Path) -> str:
         """Move one file here."""
         original = self.name_for(path.name)
-        self.folder_of(original).mkdir()
-        path.rename(self.folder / original)
+        self.folder_of(original).mkdir(parents=True)
+        shutil.move(path, self.folder / original)
         return original
 
     def size(self, original: str) -> int:
@@ -91,8 +91,14 @@ class Scratch:
         self._alive = FileLock(folder / f"{self.process}.lock", thread_local=False)
         self._alive.acquire()
         for path in list(folder.iterdir()):
-            if path.is_dir() and not self.is_running(path.name.partition("-")[0]):
+            if not (path.is_dir() or path.suffix == ".lock"):
+                continue
+            if not self.is_running(path.stem.partition("-")[0]):  # which removes a free lock
                 shutil.rmtree(path, ignore_errors=True)
+
+    def close(self) -> None:
+        """Tell other processes that this one's work has stopped."""
+        self._alive.release()
 
     def is_running(self, process: str) -> bool:
         """Tell whether the process with this token still has the library open."""

@@ -22,11 +22,11 @@ class Library:
         self.folder = folder
         with naming(folder):
             folder.mkdir(0o700, parents=True, exist_ok=True)
+            self.database = Database(folder / "library.sqlite")
+            migrate(self.database)  # first, so that a newer library is left untouched
             self.data = SectionData(folder / "sections")
             self.originals = Originals(folder / "originals")
             self.scratch = Scratch(folder / "work")
-            self.database = Database(folder / "library.sqlite")
-            migrate(self.database)
         self.datasets = DatasetStore(self.database)
         self.sections = SectionStore(self.database, self.data)
         self.annotations = AnnotationStore(self.database)

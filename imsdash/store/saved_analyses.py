@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from imsdash.core.errors import ImsdashError
 from imsdash.store.database import Database
 from imsdash.store.datasets import require_dataset
-from imsdash.store.records import NotFound, SavedAnalysis, clean_name, new_id, now
+from imsdash.store.records import Conflict, NotFound, SavedAnalysis, clean_name, new_id, now
 
 _SELECT = "SELECT * FROM saved_analyses"
 
@@ -42,7 +42,7 @@ class SavedAnalysisStore:
         user: str,
     ) -> SavedAnalysis:
         """Save under a name that is free. Saving the very same again returns the first."""
-        name = clean_name(name)
+        name, versions = clean_name(name), list(versions)
         saved = SavedAnalysis(
             new_id(), dataset, name, address, revision, len(versions), user, now()
         )
@@ -59,6 +59,12 @@ class SavedAnalysisStore:
                     f"An analysis named {name!r} exists. Choose another name, or delete that one "
                     "first."
                 )
+            for version in versions:
+                query = "SELECT 1 FROM section_versions WHERE version = ?"
+                if not connection.execute(query, (version,)).fetchone():
+                    raise Conflict(
+                        "A section has just been corrected or deleted. Look again first."
+                    )
             connection.execute(
                 "INSERT INTO saved_analyses VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 tuple(vars(saved).values()),

@@ -107,6 +107,7 @@ class SectionStore:
 
         Equal spectra are the same section unless the file states another pixel size.
         """
+        self._release(data.digest)
         with self._database.transaction() as connection:
             self._data.put(data.folder, data.digest)  # which also mends a damaged copy
             size = data.contents.pixel_size_um
@@ -122,6 +123,7 @@ class SectionStore:
         self, section: str, data: ReadData, source: Source, corrections: Corrections, user: str
     ) -> None:
         """Add a version whose file was read with other options."""
+        self._release(data.digest)
         with self._database.transaction() as connection:
             require_dataset(connection, section)
             self._data.put(data.folder, data.digest)
@@ -156,10 +158,19 @@ class SectionStore:
         statement = "UPDATE section_versions SET source = ? WHERE version = ?"
         self._database.change(statement, to_json(source), record.version)
 
+    def uses_original(self, original: str) -> bool:
+        """Tell whether any section was read from a kept original."""
+        query = "SELECT 1 FROM section_versions WHERE json_extract(source, '$.original') = ?"
+        return bool(self._database.rows(query, original))
+
     def accept(self, section: str) -> None:
         """End the review of an import."""
         statement = "UPDATE section_versions SET needs_review = 0 WHERE section = ?"
         self._database.change(statement, section)
+
+    def _release(self, digest: str) -> None:
+        """List data before they are put in place, so that they are pruned if no row follows."""
+        self._database.change("INSERT INTO released_data VALUES (?)", digest)
 
     def prune(self) -> None:
         """Remove the earlier versions that no saved analysis shows, and data that nothing uses."""

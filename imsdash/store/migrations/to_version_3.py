@@ -4,6 +4,7 @@ Ids stay as they were, so that links keep working. A study's id is its members' 
 """
 
 import json
+import os
 import shutil
 import sqlite3
 from importlib.resources import files
@@ -12,7 +13,6 @@ from typing import Any
 
 from imsdash.core.recipe import Recipe
 from imsdash.io import files_of
-from imsdash.store.folders import Originals
 from imsdash.store.migrations.version_2_annotations import OldAnnotations
 from imsdash.store.records import now
 
@@ -28,8 +28,7 @@ def migrate(connection: sqlite3.Connection, folder: Path) -> None:
     for statement in (files(__package__) / "to_version_3.sql").read_text().split(";\n\n"):
         connection.execute(statement)
 
-    originals = Originals(folder / "originals")
-    sections = _move_sections(connection, originals)
+    sections = _move_sections(connection, folder)
     # Studies come first, so that their saved analyses see none of the members' own regions.
     for dataset in [*_make_studies(connection, sections), *sections]:
         OldAnnotations(connection, folder, dataset).move()
@@ -37,24 +36,25 @@ def migrate(connection: sqlite3.Connection, folder: Path) -> None:
         "INSERT INTO models SELECT id, name, NULL, '', ?, id, data FROM old_models ORDER BY rowid",
         (now(),),
     )
-    _move_imports(connection, originals)
+    _move_imports(connection, folder)
     for table in _DROPPED:
         connection.execute(f"DROP TABLE {table}")
 
 
-def _move_sections(connection: sqlite3.Connection, originals: Originals) -> dict[str, str]:
+def _move_sections(connection: sqlite3.Connection, folder: Path) -> dict[str, str]:
     """Return the sections' names by id."""
     names = {}
     for row in connection.execute("SELECT * FROM sections ORDER BY rowid").fetchall():
         section, digest, name, added = row[:4]
         summary, settings, source = map(json.loads, row[4:7])
-        described = (_contents(summary), _source(source, originals), _corrections(settings))
+        described = (_contents(summary), _source(source, folder, section), _corrections(settings))
+        needs_review = bool(source.get("review"))
         connection.execute(
             "INSERT INTO datasets VALUES (?, 'section', ?, NULL, '', ?)", (section, name, added)
         )
         connection.execute(
             "INSERT INTO section_versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, '', ?)",
-            (section, digest, *map(json.dumps, described), "upload" in source, row[7], added),
+            (section, digest, *map(json.dumps, described), needs_review, row[7], added),
         )
         names[section] = name
     return names
@@ -81,7 +81,7 @@ def _corrections(settings: dict[str, str]) -> dict[str, Any]:
     return corrections
 
 
-def _source(old: dict[str, Any], originals: Originals) -> dict[str, Any]:
+def _source(old: dict[str, Any], folder: Path, record_id: str) -> dict[str, Any]:
     path = old.get("path", "")
     source = {
         "name": old.get("name") or Path(path).name,
@@ -92,13 +92,14 @@ def _source(old: dict[str, Any], originals: Originals) -> dict[str, Any]:
     if "upload" not in old:
         return source | {"path": path}
     # An upload that was still under review becomes an original. It is copied, since the old
-    # version needs it if this transaction fails, and the upload expires by itself.
+    # version needs it if this transaction fails, and the upload expires by itself. Its folder is
+    # named after the record, so that a second attempt leaves no second copy.
     relative = Path(path).as_posix().partition(f"/{old['upload']}/")[2]
-    uploaded = originals.folder.parent / "uploads" / old["upload"]
+    uploaded = folder / "uploads" / old["upload"]
     if not (relative and (uploaded / relative).exists()):
         return source
-    original = originals.name_for(relative)
-    _copy_with_companions(uploaded / relative, originals.folder / original)
+    original = f"{record_id}/{relative}"
+    _copy_with_companions(uploaded / relative, folder / "originals" / original)
     return source | {"original": original}
 
 
@@ -106,7 +107,11 @@ def _copy_with_companions(path: Path, target: Path) -> None:
     for file in files_of(path):
         copy = target.parent / file.relative_to(path.parent)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, copy)
+        copy.unlink(missing_ok=True)
+        try:
+            os.link(file, copy)  # which takes no space
+        except OSError:
+            shutil.copy(file, copy)
 
 
 def _make_studies(connection: sqlite3.Connection, sections: dict[str, str]) -> list[str]:
@@ -129,14 +134,19 @@ def _make_studies(connection: sqlite3.Connection, sections: dict[str, str]) -> l
     return studies
 
 
-def _move_imports(connection: sqlite3.Connection, originals: Originals) -> None:
+def _move_imports(connection: sqlite3.Connection, folder: Path) -> None:
     query = "SELECT id, owner, request, problem FROM old_imports ORDER BY rowid"
     for import_id, process, text, problem in connection.execute(query).fetchall():
         old = json.loads(text)
-        request = {"source": _source(old, originals), "correcting": old.get("replacing", "")}
-        query = "SELECT corrections FROM section_versions WHERE section = ?"
-        if corrections := connection.execute(query, (request["correcting"],)).fetchone():
-            request["corrections"] = json.loads(corrections[0])
+        if section := old.get("replacing"):
+            query = "SELECT source, corrections FROM section_versions WHERE section = ?"
+            if (row := connection.execute(query, (section,)).fetchone()) is None:
+                continue  # the section has been deleted
+            source, corrections = map(json.loads, row)
+            source["reading"] = old["reading"]
+            request = {"source": source, "correcting": section, "corrections": corrections}
+        else:
+            request = {"source": _source(old, folder, import_id)}
         state = "failed" if problem else "pending"
         connection.execute(
             "INSERT INTO imports VALUES (?, ?, ?, ?, ?, NULL, '', ?)",

@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlencode
 
 import numpy as np
 
+from imsdash.core.arrays import Mask
 from imsdash.core.errors import ImsdashError
 from imsdash.core.section import Pixels
 from imsdash.store.migrations.to_version_2 import open_data
@@ -35,26 +36,29 @@ class OldAnnotations:
         query = "SELECT json_extract(summary, '$.pixels') FROM sections WHERE id = ?"
         self._counts = [self._rows(query, member)[0][0] for member in self._members]
         self._documents = self._documents_of(dataset)
-        self._pixel_sets: set[str] = set()
+        self._pixel_sets: dict[str, bytes] = {}
+        """Packed and compressed, by id."""
         self._written: _Records = {}
 
     def move(self) -> None:
         """Write a revision for each saved analysis, and then one for the present."""
-        self._move_blobs()
+        self._move_pixel_sets()
         settings = self._rows("SELECT settings FROM sections WHERE id = ?", self._dataset)
         latest_query = json.loads(settings[0][0]) if settings else {}
         present = self._present_document()
-        made = self._names_and_mark(latest_query, present)
+        names, mark = self._names(latest_query), self._mark(latest_query, present)
 
         query = "SELECT name, address, saved FROM analyses WHERE section = ? ORDER BY rowid"
         for name, address, saved_at in self._rows(query, self._dataset):
-            old = dict(parse_qsl(address))
+            old = dict(parse_qsl(address)) | {"section": self._dataset}
             earlier = [number for number in self._documents if number <= int(old["revision"])]
             document = self._documents[max(earlier)] if earlier else {}
-            revision = self._write(self._items(document) | self._names_and_mark(old, document))
+            revision = self._write(
+                self._items(document) | self._names(old) | self._mark(old, document)
+            )
             self._save(name, self._new_address(old), revision, saved_at)
-            made = self._names_and_mark(old, present) or made
-        self._write(self._items(present) | made)
+            names, mark = self._names(old) or names, self._mark(old, present) or mark
+        self._write(self._items(present) | names | mark)
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
         return self._connection.execute(query, values).fetchall()
@@ -63,14 +67,18 @@ class OldAnnotations:
         query = "SELECT revision, document FROM old_annotations WHERE section = ?"
         return {revision: json.loads(text) for revision, text in self._rows(query, dataset)}
 
-    def _move_blobs(self) -> None:
+    def _move_pixel_sets(self) -> None:
         query = "SELECT id, data FROM old_blobs WHERE section = ?"
         for blob_id, data in self._connection.execute(query, (self._dataset,)):
-            try:
+            with suppress(zlib.error):  # a stain or an outline
                 self._put_pixels(blob_id, Pixels.unpacked(zlib.decompress(data), sum(self._counts)))
-            except zlib.error:  # a stain or an outline
-                statement = "INSERT INTO blobs VALUES (?, ?, ?)"
-                self._connection.execute(statement, (self._dataset, blob_id, data))
+
+    def _move_blob(self, blob_id: str) -> None:
+        """Keep an image or an outline. Those that nothing shows any more are left behind."""
+        self._connection.execute(
+            "INSERT OR IGNORE INTO blobs SELECT * FROM old_blobs WHERE section = ? AND id = ?",
+            (self._dataset, blob_id),
+        )
 
     def _put_pixels(self, pixels_id: str, pixels: Pixels) -> str:
         parts = np.split(pixels.mask, np.cumsum(self._counts)[:-1])
@@ -79,8 +87,12 @@ class OldAnnotations:
                 "INSERT OR IGNORE INTO pixel_sets VALUES (?, ?, ?, ?)",
                 (self._dataset, pixels_id, member, zlib.compress(np.packbits(part).tobytes())),
             )
-        self._pixel_sets.add(pixels_id)
+        self._pixel_sets[pixels_id] = zlib.compress(pixels.packed())
         return pixels_id
+
+    def _mask(self, pixels_id: str) -> Mask:
+        packed = zlib.decompress(self._pixel_sets[pixels_id])
+        return Pixels.unpacked(packed, sum(self._counts)).mask
 
     def _present_document(self) -> dict[str, Any]:
         if not self._documents:  # never opened, so its regions are still only in its own folder
@@ -116,24 +128,45 @@ class OldAnnotations:
         for key, item in document.items():
             if key == "stain":
                 records["slide"] = "slide", item
+                self._move_blob(item["image"])
                 continue
             region = {"name": item["name"], "pixels": item["pixels"]}
             if stain and "shape" in item and len(self._members) == 1:
                 region |= {"outline": item["shape"], "slide_image": stain["image"]}
+                self._move_blob(item["shape"])
             records[key] = "region", region
         return records
 
-    def _names_and_mark(self, query: dict[str, str], document: dict[str, Any]) -> _Records:
+    def _names(self, query: dict[str, str]) -> _Records:
         records: _Records = {}
         for label in filter(None, query.get("labels", "").split("|")):
             slot, pixels_id, colour, name = label.split(":", 3)
             if (name or colour) and pixels_id in self._pixel_sets:
                 tissue = {"pixels": pixels_id, "name": unquote(name)}
                 records[f"tissue{slot}"] = "tissue", tissue | {"colour": colour and f"#{colour}"}
-        if (marked := query.get("cancer")) in self._pixel_sets:
-            same = [key for key, item in document.items() if item.get("pixels") == marked]
-            records["mark"] = "mark", {"regions": same[:1]} if same else {"pixel_sets": [marked]}
         return records
+
+    def _mark(self, query: dict[str, str], document: dict[str, Any]) -> _Records:
+        marked = query.get("cancer", "")
+        if marked not in self._pixel_sets:
+            return {}
+        regions = self._regions_making_up(self._mask(marked), document)
+        return {"mark": ("mark", {"regions": regions} if regions else {"pixel_sets": [marked]})}
+
+    def _regions_making_up(self, marked: Mask, document: dict[str, Any]) -> list[str]:
+        """Return the regions that together are just these pixels, less any nested in those."""
+        inside = {}
+        for key, item in document.items():
+            if item.get("pixels") in self._pixel_sets:
+                mask = self._mask(item["pixels"])
+                if marked[mask].all():
+                    inside[key] = mask
+        regions, remaining = [], marked
+        for key in sorted(inside, key=lambda key: -np.count_nonzero(inside[key])):
+            if remaining[inside[key]].any():
+                regions.append(key)
+                remaining = remaining & ~inside[key]
+        return [] if remaining.any() else regions
 
     def _new_address(self, old: dict[str, str]) -> str:
         new = {name: text for name, text in old.items() if name not in _NO_LONGER_IN_ADDRESSES}
