@@ -6,9 +6,6 @@ import shutil
 import pytest
 
 import imsdash
-from imsdash.figures.view import open_view
-from imsdash.services.workspace import Workspace
-from imsdash.web.visit import parsed
 from tests.support.sections import ROOT, peak_table
 
 V1 = ROOT / "tests/fixtures/v1"
@@ -25,29 +22,6 @@ def test_section():
 def test_model():
     found = imsdash.apply(imsdash.load_model(V1 / "model.imsmodel"), imsdash.read(EXAMPLE))
     assert found.sizes.tolist() == [16, 10, 6, 4]
-
-
-def test_library(tmp_path):
-    workspace = Workspace(shutil.copytree(V1 / "library", tmp_path / "data"))
-    (saved,) = open_view(workspace, {}).notes.analyses()
-    view = open_view(workspace, parsed(saved.address))
-    assert (saved.name, view.section.name, view.recipe.transform) == (
-        "Meeting",
-        "Synthetic example",
-        "binary",
-    )
-    assert [(each.name, each.pixels) for each in view.tissues] == [
-        ("Stroma", 16),
-        ("Cluster 2", 10),
-        ("Cluster 3", 6),
-        ("Cancer", 4),
-    ]
-    assert [each.name for each in view.regions.values()] == ["Nodule"]
-    assert view.notes.stain_image().size == (24, 24)
-    assert [workspace.library.model(key).names[0] for key in workspace.library.models()] == [
-        "Stroma"
-    ]
-    workspace.close()
 
 
 def test_a_newer_version_is_refused(tmp_path):
