@@ -1,5 +1,6 @@
 """Chromium on a running server."""
 
+import json
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
@@ -7,10 +8,29 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.server import program
 
-_SETTLED = """() => document.querySelector(".panel[data-shown]")
-    && !document.querySelector("[data-busy], .panel[data-shown]:is([data-stale], [data-working])")
-    && [...document.querySelectorAll("[data-plot]")]
-        .every((each) => !each.clientWidth || each.firstChild)"""
+# The page has settled when no callback, upload or write to the history has happened for a while.
+WATCH = """(() => {
+    const plainFetch = window.fetch;
+    window.watched = {open: 0, last: performance.now()};
+    window.fetch = async (...request) => {
+        if (/^(stamp|readout)/.test(request[0])) return plainFetch(...request);
+        watched.open++;
+        try { return await plainFetch(...request); }
+        finally { watched.open--; watched.last = performance.now(); }
+    };
+})()"""
+SETTLED = """() => !watched.open && performance.now() - watched.last > 350
+    && document.querySelector("#window[class] .page")
+    && !document.querySelector(".working, .import.pending, .dash-graph--pending")
+    && [...document.querySelectorAll(".dash-graph")].every((graph) => graph.querySelector("svg"))"""
+_PLACE = """([stage, x, y]) => {
+    const picture = stage.querySelector(".picture").getBoundingClientRect();
+    const {width, height, aspect} = JSON.parse(stage.dataset.geometry);
+    return [
+        picture.left + picture.width * (x + 0.5) / width,
+        picture.top + picture.height * (y + 0.5) * aspect / height,
+    ];
+}"""
 
 
 @contextmanager
@@ -27,91 +47,144 @@ class Screen:
     def __init__(self, browser, url, size=(1920, 1080)):
         self.page = browser.new_page(viewport={"width": size[0], "height": size[1]})
         self.page.set_default_timeout(30_000)
-        self.problems, own = (
-            [],
-            tuple(f"{kind}http://{urlsplit(url).netloc}/" for kind in ("", "blob:")),
-        )
-        self.page.on(
-            "console", lambda each: each.type == "error" and self.problems.append(each.text)
-        )
+        self.page.add_init_script(WATCH)
+        self.problems = []
+        own = tuple(f"{kind}http://{urlsplit(url).netloc}/" for kind in ("", "blob:"))
+        self.page.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
-        self.page.on(
-            "request", lambda each: each.url.startswith(own) or self.problems.append(each.url)
-        )
+        self.page.on("request", lambda sent: sent.url.startswith(own) or self.problems.append(sent.url))
         self.page.goto(url)
 
     def settle(self):
-        for _ in range(1200):
-            self.page.wait_for_timeout(120)
-            if self.page.evaluate(_SETTLED):
+        self.page.evaluate("() => { watched.last = performance.now(); }")
+        for _ in range(3000):
+            self.page.wait_for_timeout(50)
+            if self.page.evaluate(SETTLED):
                 return self
         raise TimeoutError("The page did not settle.")
+
+    def reload(self):
+        self.page.reload()
+        return self.settle()
 
     @property
     def query(self):
         return dict(parse_qsl(urlsplit(self.page.url).query))
 
-    def button(self, name, within="body"):
-        scope = "dialog" if self.page.locator("dialog[open]").count() else within
-        return self.page.locator(scope).get_by_role("button", name=name, exact=True).first
+    @property
+    def scope(self):
+        """The dialog if one is open, and else the whole page."""
+        dialog = self.page.get_by_role("dialog")
+        return dialog if dialog.count() else self.page.locator("body")
 
-    def click(self, name, within="body"):
-        self.button(name, within).click()
-        self.settle()
+    def button(self, name):
+        return self.scope.get_by_role("button", name=name, exact=True).first
 
-    def choose(self, control, label):
-        box = self.page.locator(f"#box-{control}")
-        if box.locator(".dash-dropdown").count():
-            box.locator(".dash-dropdown").click()
-            box = self.page.locator(".dash-dropdown-content")
-        box.locator("label").filter(has=self.page.get_by_text(label, exact=True)).last.click()
-        self.settle()
+    def click(self, name):
+        self.button(name).click()
+        return self.settle()
 
-    def type(self, selector, text):
-        self.page.locator(selector).first.fill(str(text))
-        self.page.keyboard.press("Enter")
-        self.settle()
+    def control(self, setting, place=""):
+        own = json.dumps({"name": setting, "place": place, "type": "setting"}, separators=(",", ":"))
+        return self.page.locator(f"[id='{own}']")
 
-    def upload(self, button, *paths):
+    def choose(self, setting, label, place=""):
+        """Choose from a row of choices or from a list."""
+        control = self.control(setting, place)
+        if control.get_attribute("role") == "radiogroup":
+            control.get_by_text(label).first.click()
+            return self.settle()
+        return self.pick(control, label)
+
+    def pick(self, box, label):
+        box.click()
+        self.page.get_by_role("option", name=label).first.click()
+        return self.settle()
+
+    def chosen(self, setting, place=""):
+        """Return what a control shows."""
+        control = self.control(setting, place)
+        if control.get_attribute("role") == "radiogroup":
+            return control.locator("label[data-active]").inner_text()
+        if control.get_by_role("slider").count():
+            return int(control.get_by_role("slider").get_attribute("aria-valuenow"))
+        return control.input_value()
+
+    def slide(self, setting, value):
+        steps = value - self.chosen(setting)
+        self.control(setting).get_by_role("slider").focus()
+        for _ in range(abs(steps)):
+            self.page.keyboard.press("ArrowRight" if steps > 0 else "ArrowLeft")
+        return self.settle()
+
+    def type(self, label, text):
+        box = self.scope.get_by_role("textbox", name=label, exact=True)
+        box.fill(str(text))
+        box.press("Enter")
+        return self.settle()
+
+    def press(self, keys):
+        self.page.keyboard.press(keys)
+        return self.settle()
+
+    def row(self, text, within="main"):
+        return self.page.locator(f"{within} .ag-row", has_text=text).first
+
+    def rows(self, within=".tables"):
+        """Return the cells of a grid's rows, from the top down."""
+        return self.page.locator(f"{within} .ag-row").evaluate_all("""(rows) => rows
+            .sort((first, second) => first.ariaRowIndex - second.ariaRowIndex)
+            .map((row) => [...row.querySelectorAll(".ag-cell")].map((cell) => cell.textContent))""")
+
+    def select(self, text, tab="Tissues"):
+        """Select a tissue or a region by its row."""
+        self.choose("tab", tab)
+        self.row(text, ".tables").locator(".ag-cell").first.click()
+        return self.settle()
+
+    def start_upload(self, button, *paths):
         with self.page.expect_file_chooser() as chooser:
             self.button(button).click()
         chooser.value.set_files(paths)
-        self.settle()
+
+    def upload(self, button, *paths):
+        self.start_upload(button, *paths)
+        return self.settle()
 
     def download(self, button):
         with self.page.expect_download() as download:
             self.button(button).click()
         return download.value.path().read_bytes()
 
-    def maps(self, panel="frame"):
-        script = "(images) => images.map((each) => each.href.baseVal)"
-        return self.page.locator(f"#panel-{panel} image").evaluate_all(script)
+    def maps(self, within="#panes"):
+        script = "(images) => images.map((image) => image.src)"
+        return self.page.locator(f"{within} .leaflet-image-layer").evaluate_all(script)
 
-    def place(self, key, x, y):
-        """Return where a point of a map lies in the window."""
-        plot = self.page.locator(f"[data-key={key}] .drawn")
-        box = plot.bounding_box()
-        left, right, bottom, top = plot.evaluate(
-            "(n) => [...n.layout.xaxis.range, ...n.layout.yaxis.range]"
-        )
-        return box["x"] + box["width"] * (x - left) / (right - left), box["y"] + box["height"] * (
-            y - top
-        ) / (bottom - top)
+    def place(self, name, x, y):
+        """Return where a pixel of a map lies in the window."""
+        stage = self.page.locator(f"#{name}-stage").element_handle()
+        return self.page.evaluate(_PLACE, [stage, x, y])
 
-    def click_at(self, key, x, y):
-        self.page.mouse.move(*self.place(key, x, y), steps=2)
-        self.page.wait_for_timeout(350)  # or it would be a double click
-        self.page.mouse.click(*self.place(key, x, y))
-        self.settle()
+    def click_at(self, name, x, y):
+        self.page.mouse.click(*self.place(name, x, y))
+        return self.settle()
 
-    def drag(self, key, first, *points):
-        self.page.mouse.move(*self.place(key, *first))
-        places = [self.place(key, *each) for each in points]
+    def drag(self, name, *points):
+        first, *places = [self.place(name, *point) for point in points]
+        self.page.mouse.move(*first)
         self.page.mouse.down()
         for place in places:
             self.page.mouse.move(*place, steps=4)
         self.page.mouse.up()
-        self.settle()
+        return self.settle()
+
+    def outline(self, left, top, right, bottom):
+        """Draw around the pixels of a rectangle."""
+        left, top, right, bottom = left - 0.5, top - 0.5, right + 0.5, bottom + 0.5
+        return self.drag("left", (left, top), (right, top), (right, bottom), (left, bottom))
 
     def text(self, selector="main"):
         return " ".join(self.page.locator(selector).first.inner_text().split())
+
+    def messages(self):
+        return " ".join(self.page.locator(".mantine-Notification-description").all_inner_texts())
