@@ -1,5 +1,7 @@
 """How good a clustering is without knowing the truth, and how many clusters there are."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from imsdash.analysis import compare
@@ -26,14 +28,18 @@ def separation(space: Space, labels: I32, centroids: F64) -> float:
     return float((weights * space.between(centroids)).sum() / max(weights.sum(), 1))
 
 
+@dataclass(eq=False)
 class Silhouettes:
     """Mean silhouette widths in one space: exact for cosine and Pearson, otherwise on a sample."""
 
-    def __init__(self, space: Space, seed: int = 0) -> None:
-        self.space, count = space, space.rows.size
+    space: Space
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        space, count = self.space, self.space.rows.size
         self.sampled = not space.angular and count > SILHOUETTE_SAMPLE
         size = SILHOUETTE_SAMPLE if self.sampled else count
-        self.chosen = np.sort(np.random.default_rng(seed).choice(count, size, replace=False))
+        self.chosen = np.sort(np.random.default_rng(self.seed).choice(count, size, replace=False))
         self.pairwise = None if space.angular else space.take(self.chosen).pairwise()
 
     def __call__(self, labels: I32) -> float:

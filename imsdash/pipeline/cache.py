@@ -10,7 +10,6 @@ import json
 import logging
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -23,12 +22,14 @@ import xxhash
 
 from imsdash.core import progress
 from imsdash.pipeline.memory import Gate
+from imsdash.pipeline.memory_store import MemoryStore
 
 _Value = TypeVar("_Value")
 Result = dict[str, Any]
 """Arrays, and values that JSON can hold, by name."""
 
 _RETRY_AFTER_S = 5
+_CHECKSUM_BYTES = 8
 _log = logging.getLogger(__name__)
 
 
@@ -50,7 +51,11 @@ def code_version() -> str:
 
 
 class Cache:
-    """Results by key. Equal requests that arrive together compute once."""
+    """Results by key. Equal requests that arrive together compute once.
+
+    ``budget`` is the number of bytes that values in memory may take. ``gate`` limits the working
+    memory of the computations that run at one time.
+    """
 
     def __init__(
         self, backend: Backend | None = None, budget: float = np.inf, gate: Gate | None = None
@@ -58,21 +63,23 @@ class Cache:
         self.backend, self.budget, self.gate = backend, budget, gate or Gate()
         self.computed = 0
         """How many values have been computed rather than found."""
-        self._held: OrderedDict[str, tuple[Any, dict[int, int]]] = OrderedDict()
+        self._memory = MemoryStore(budget)
         self._guard = threading.Lock()
         self._locks: WeakValueDictionary[str, Any] = WeakValueDictionary()
         self._backend_down_until = 0.0
 
-    def cached_in_memory(self, key: str, compute: Callable[[], _Value], cost: int = 0) -> _Value:
-        """Return any object, kept in memory. ``cost`` is the memory needed to compute it."""
-        return self._once(key, compute, cost, self._recall, self._hold)
+    def cached_in_memory(
+        self, key: str, compute: Callable[[], _Value], size_hint: int = 0
+    ) -> _Value:
+        """Return any object, kept in memory. ``size_hint`` is the bytes needed to compute it."""
+        return self._once(key, compute, size_hint, self._memory.get, self._memory.set)
 
-    def cached_result(self, key: str, compute: Callable[[], Result], cost: int = 0) -> Result:
-        """Return a small result, kept in the back end."""
+    def cached_result(self, key: str, compute: Callable[[], Result], size_hint: int = 0) -> Result:
+        """Return a small result, kept in the back end, or in memory if there is none."""
         if self.backend is None:
-            return self.cached_in_memory(key, compute, cost)
+            return self.cached_in_memory(key, compute, size_hint)
         name = f"imsdash:{code_version()}:{xxhash.xxh3_128_hexdigest(key.encode())}"
-        return self._once(name, compute, cost, self._fetch, self._store)
+        return self._once(name, compute, size_hint, self._fetch, self._store)
 
     @property
     def is_bounded(self) -> bool:
@@ -80,29 +87,27 @@ class Cache:
         return self.budget < np.inf
 
     @property
-    def held_bytes(self) -> int:
-        """The memory of all that is held. Arrays that values share count once."""
-        return sum(
-            {at: size for _, arrays in self._held.values() for at, size in arrays.items()}.values()
-        )
+    def memory_bytes(self) -> int:
+        """The size of the values in memory. Arrays that values share count once."""
+        return self._memory.nbytes
 
     def _once(
         self,
         key: str,
         compute: Callable[[], _Value],
-        cost: int,
+        size_hint: int,
         find: Callable[[str], Any],
-        keep: Callable[[str, Any], None],
+        save: Callable[[str, Any], None],
     ) -> _Value:
         value: _Value | None = find(key)
         if value is not None:
             return value
         # Memory is granted before the lock, so whoever holds a lock is never waiting for memory.
-        with self.gate.admitting(cost), self._only_one(key):
+        with self.gate.admitting(size_hint), self._only_one(key):
             if (value := find(key)) is None:
                 value = compute()
                 self.computed += 1
-                keep(key, value)
+                save(key, value)
             return value
 
     @contextmanager
@@ -115,20 +120,6 @@ class Cache:
             yield
         finally:
             lock.release()
-
-    def _recall(self, key: str) -> Any:
-        with self._guard:
-            if key not in self._held:
-                return None
-            self._held.move_to_end(key)
-            return self._held[key][0]
-
-    def _hold(self, key: str, value: Any) -> None:
-        arrays = dict(_arrays_in(value)) | {id(key): 2000}
-        with self._guard:
-            self._held[key] = (value, arrays)
-            while self._held and self.held_bytes > self.budget:
-                self._held.popitem(last=False)
 
     def _ask(self, request: Callable[[Backend], Any]) -> Any:
         """Use the back end if it is up. Without it, results are only slower."""
@@ -145,10 +136,12 @@ class Cache:
 
     def _fetch(self, key: str) -> Result | None:
         data = self._ask(lambda backend: backend.get(key))
-        if not isinstance(data, bytes) or data[:8] != _checksum(key, memoryview(data)[8:]):
+        if not isinstance(data, bytes) or data[:_CHECKSUM_BYTES] != _checksum(
+            key, memoryview(data)[_CHECKSUM_BYTES:]
+        ):
             return None
         stream = io.BytesIO(data)
-        stream.seek(8)
+        stream.seek(_CHECKSUM_BYTES)
         plain, names = json.loads(stream.readline())
         return dict(plain) | {name: np.load(stream, allow_pickle=False) for name in names}
 
@@ -165,25 +158,3 @@ class Cache:
 
 def _checksum(key: str, data: memoryview) -> bytes:
     return xxhash.xxh3_64_digest(data, seed=xxhash.xxh3_64_intdigest(key.encode()))
-
-
-def _arrays_in(value: Any) -> Iterator[tuple[int, int]]:
-    """Yield the identity and size of each block of memory in a value. Mapped files are free."""
-    if isinstance(value, np.ndarray):
-        while isinstance(value.base, np.ndarray):
-            value = value.base
-        if not isinstance(value, np.memmap):
-            yield id(value), value.nbytes
-    elif isinstance(value, bytes | str):
-        yield id(value), len(value)
-    else:
-        fields = vars(value) if hasattr(value, "__dataclass_fields__") else value
-        parts = (
-            fields.values()
-            if isinstance(fields, dict)
-            else fields
-            if isinstance(fields, tuple | list)
-            else ()
-        )
-        for part in list(parts):
-            yield from _arrays_in(part)

@@ -130,7 +130,7 @@ def test_budgets_hold_and_the_least_used_goes():
     for key in (each for number in range(30) for each in ("kept", str(number))):
         cache.cached_in_memory(key, lambda: np.zeros(1000))
         cache.cached_result(key, lambda: {"a": np.zeros(1000)})
-        assert max(cache.held_bytes, cache.backend.entries.currsize) <= 50_000
+        assert max(cache.memory_bytes, cache.backend.entries.currsize) <= 50_000
     assert cache.computed == 2 * 31
 
 
