@@ -1,15 +1,18 @@
 """The Quality page's figure of mass error."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from imsdash.analysis import peaks
 from imsdash.analysis.columns.sections import before_and_after
+from imsdash.core.arrays import Array
 from imsdash.core.palette import TISSUES
 from imsdash.core.recipe import Stage
 from imsdash.figures.parts import Chart, Figure, Map, Part, Series
 from imsdash.figures.view import View
-from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.stages import Keep, stage
 
 _LINE_COLOURS = (TISSUES[0], TISSUES[2], TISSUES[3], TISSUES[4], TISSUES[6], TISSUES[7])
 
@@ -35,29 +38,39 @@ def mass_error(view: View) -> Figure:
     return Figure("Mass error", " ".join(help_text), parts, finding)
 
 
-def _error_maps(analysis: Analysis) -> list[Map]:
-    def compute() -> Result:
-        recalibration = analysis.recalibration()
-        before, after = before_and_after(analysis.section, recalibration)
-        return {"before": before, "after": after, "mz": recalibration.middle_mz}
+class _PixelErrors(NamedTuple):
+    """Each pixel's mass error in ppm, at one m/z."""
 
-    found = analysis.cached_result(Stage.BINS, compute)
-    if np.isnan(found["after"]).all():
+    before: Array
+    after: Array
+    mz: float
+
+
+@stage("mass errors before and after", after=Stage.BINS, keep=Keep.BACKEND)
+def _pixel_errors(analysis: Analysis) -> _PixelErrors:
+    recalibration = analysis.recalibration()
+    before, after = before_and_after(analysis.section, recalibration)
+    return _PixelErrors(before, after, recalibration.middle_mz)
+
+
+def _error_maps(analysis: Analysis) -> list[Map]:
+    errors = _pixel_errors(analysis)
+    if np.isnan(errors.after).all():
         return []
-    reach = max(float(np.nanquantile(np.abs(found["before"]), 0.99)), 1.0)
-    titles = {"before": "As measured (ppm)", "after": "After recalibration (ppm)"}
-    if not analysis.recalibrates:
-        del titles["after"]
+    reach = max(float(np.nanquantile(np.abs(errors.before), 0.99)), 1.0)
+    maps = {"As measured (ppm)": errors.before}
+    if analysis.recalibrates:
+        maps["After recalibration (ppm)"] = errors.after
     return [
         Map(
             title,
-            analysis.section.filled_in(found[name]),
-            f"SD {np.nanstd(found[name]):.1f} ppm at m/z {found['mz']:.0f}",
+            analysis.section.filled_in(ppm),
+            f"SD {np.nanstd(ppm):.1f} ppm at m/z {errors.mz:.0f}",
             ramp="diverging",
             limits=(-reach, reach),
             ends=("low", "high"),
         )
-        for name, title in titles.items()
+        for title, ppm in maps.items()
     ]
 
 

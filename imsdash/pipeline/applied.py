@@ -18,6 +18,7 @@ from imsdash.pipeline.cache import Cache, Result
 from imsdash.pipeline.clustering import Analysis
 from imsdash.pipeline.preparation import Binned
 from imsdash.pipeline.projected import Fitted, Projected
+from imsdash.pipeline.stages import Keep, stage
 
 _LEAST_IN_RANGE = 0.8
 _LEAST_SHARED = 0.35
@@ -80,16 +81,13 @@ class Applied(Projected):
         """Refuse, as for any section, to normalise on calibrants that most pixels lack."""
         return Analysis.pic_problem(self)
 
+    @stage("matrix over a model's columns", after=Stage.PEAKS, keep=Keep.MEMORY)
     def binned(self) -> Binned:
         """Return the matrix over the model's columns, unless the section does not fit them."""
-
-        def compute() -> Binned:
-            binned = self._in_columns()
-            found = pixels_by_column(binned.rows) / binned.rows.size
-            self._check_fit(found, *self.peaks().spectra.mz_range())
-            return binned
-
-        return self.cached_in_memory(Stage.PEAKS, compute)
+        binned = self._in_columns()
+        found = pixels_by_column(binned.rows) / binned.rows.size
+        self._check_fit(found, *self.peaks().spectra.mz_range())
+        return binned
 
     def _check_fit(self, found: F64, lowest: float, highest: float) -> None:
         model, title = self.model, self.section.title
@@ -109,20 +107,18 @@ class Applied(Projected):
                 "model's common peaks. Its tissue, preparation or mass calibration differs."
             )
 
+    @stage("a model's classes", after=Stage.CLUSTERS, keep=Keep.BACKEND)
     def _clusters(self) -> Result:
-        def compute() -> Result:
-            distances = self.space().distances(self.head.centroids)
-            nearest, unknown = distances.argmin(axis=1), self._unknown(distances)
-            own = self.recipe.distance == self.model.recipe.distance
-            origin = f"The model was made from {', '.join(self.model.trained_on)}."
-            return {
-                "labels": self.labels_of(np.where(unknown, -1, nearest)),
-                "unknown": self.placed(unknown, 0),
-                "names": list(self.model.names) if own else [""] * len(self.head.reach),
-                "notes": [self.columns_note(), origin],
-            }
-
-        return self.cached_result(Stage.CLUSTERS, compute)
+        distances = self.space().distances(self.head.centroids)
+        nearest, unknown = distances.argmin(axis=1), self._unknown(distances)
+        own = self.recipe.distance == self.model.recipe.distance
+        origin = f"The model was made from {', '.join(self.model.trained_on)}."
+        return {
+            "labels": self.labels_of(np.where(unknown, -1, nearest)),
+            "unknown": self.placed(unknown, 0),
+            "names": list(self.model.names) if own else [""] * len(self.head.reach),
+            "notes": [self.columns_note(), origin],
+        }
 
     def _unknown(self, distances: F64) -> Mask:
         """Tell which rows are unlike every class."""

@@ -14,8 +14,8 @@ from imsdash.core.recipe import Stage
 from imsdash.core.section import Pixels, Section
 from imsdash.core.study import is_sampled
 from imsdash.pipeline import whole
-from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.stages import Keep, stage
 
 LEAST_OVERLAP = 0.5
 """The Jaccard index from which a cluster counts as the marked tissue."""
@@ -61,14 +61,11 @@ def match(section: Section, labels: U8, mark: Pixels) -> Match:
     return Match(best + 1 if overlaps[best] >= LEAST_OVERLAP else 0, float(overlaps[best]))
 
 
+@stage("cancer centroid", after=Stage.SPLITS, keep=Keep.BACKEND)
 def centroid(analysis: Analysis, mark: Pixels) -> Centroid:
     """Return the cancer centroid of an analysis."""
-
-    def compute() -> Result:
-        labels = analysis.segmentation().labels
-        return centroid_among(analysis, labels, analysis.centroids(), mark)._asdict()
-
-    return Centroid(**analysis.cached_result(Stage.SPLITS, compute, mark))
+    labels = analysis.segmentation().labels
+    return centroid_among(analysis, labels, analysis.centroids(), mark)
 
 
 def centroid_among(analysis: Analysis, labels: U8, centroids: F64, mark: Pixels) -> Centroid:

@@ -21,8 +21,10 @@ from imsdash.core.recipe import ANGLES, Recipe, Stage
 from imsdash.core.section import Pixels, Section
 from imsdash.pipeline.cache import Result
 from imsdash.pipeline.preparation import Preparation
+from imsdash.pipeline.stages import Keep, stage
 
 SMOOTHED_COMPONENTS = 20
+_MOST_EXACT_COMPONENTS = 16  # more are found with fewer iterations
 _EXTRAS_BY_ROW = ("membership", "branch")
 
 
@@ -68,7 +70,11 @@ class Analysis(Preparation):
         """Return the same analysis of other heights, such as noisy ones. Those are not cached."""
         other = copy.copy(self)
         other._other_heights, other._last_shared_stage = heights, Stage.PEAKS
-        other._known = {key: value for key, value in self._known.items() if key[0] <= Stage.PEAKS}
+        other._results = {
+            (after, key): value
+            for (after, key), value in self._results.items()
+            if after <= Stage.PEAKS
+        }
         return other
 
     def using(self, recipe: Recipe) -> "Analysis":
@@ -80,9 +86,9 @@ class Analysis(Preparation):
         """Return the same analysis under another distance."""
         return self.using(self.recipe.but(distance=distance))
 
-    def _settings(self, stage: Stage) -> Any:
-        settings = super()._settings(stage)
-        if stage >= Stage.SPACE and self._ignores_normalisation:
+    def _settings(self, after: Stage) -> Any:
+        settings = super()._settings(after)
+        if after >= Stage.SPACE and self._ignores_normalisation:
             settings |= {"normalisation": "none", "calibrants": Recipe().calibrants}
         return settings
 
@@ -94,24 +100,18 @@ class Analysis(Preparation):
         """Return the matrix with its factors."""
         return self._other_heights or Heights(self.binned().rows, self.factors().values)
 
+    @stage("features", after=Stage.FEATURES, keep=Keep.MEMORY)
     def features(self) -> Rows:
         """Return the matrix, normalised and transformed."""
+        progress.report("Normalising and transforming")
+        gain = self.log_gain() if self.recipe.transform == "log" else 1
+        rows, factors = self.heights()
+        return transform.transform(rows, self.recipe.transform, factors / gain)
 
-        def compute() -> Rows:
-            progress.report("Normalising and transforming")
-            gain = self.log_gain() if self.recipe.transform == "log" else 1
-            rows, factors = self.heights()
-            return transform.transform(rows, self.recipe.transform, factors / gain)
-
-        return self.cached_in_memory(Stage.FEATURES, compute)
-
+    @stage("neighbourhoods", after=Stage.PEAKS, keep=Keep.MEMORY)
     def neighbourhoods(self, radius: int) -> Neighbourhoods:
-        """Return which clustered pixels lie near each other."""
-        return self.cached_in_memory(
-            Stage.PEAKS,
-            lambda: Neighbourhoods.of(self.section.sampled_grid, self.pixels(), radius),
-            radius,
-        )
+        """Return which clustered pixels lie within ``radius`` pixels of each other."""
+        return Neighbourhoods.of(self.section.sampled_grid, self.pixels(), radius)
 
     def projection(self, rows: Rows) -> Components | None:
         """Return the components that PCA or smoothing calls for."""
@@ -122,50 +122,46 @@ class Analysis(Preparation):
         count = self.recipe.pca or SMOOTHED_COMPONENTS
         return principal_components(rows, count, smooth=average, steps=QUICK_STEPS - 1)
 
+    @stage("space", after=Stage.SPACE, keep=Keep.MEMORY)
     def space(self) -> Space:
         """Return what is clustered."""
+        recipe = self.recipe
+        features = self.heights().rows if self._ignores_normalisation else self.features()
+        rows = metric_rows(features, recipe.distance)
+        if (components := self.projection(rows)) is None:
+            return Space.of(rows, recipe)
+        scores = components.scores(rows)
+        if recipe.smooth:
+            scores = self.neighbourhoods(recipe.smooth).average(
+                scores, adaptive=recipe.smoothing == "adaptive"
+            )
+        return Space.of(Rows.of(scores), recipe, components)
 
-        def compute() -> Space:
-            recipe = self.recipe
-            features = self.heights().rows if self._ignores_normalisation else self.features()
-            rows = metric_rows(features, recipe.distance)
-            if (components := self.projection(rows)) is None:
-                return Space.of(rows, recipe)
-            scores = components.scores(rows)
-            if recipe.smooth:
-                scores = self.neighbourhoods(recipe.smooth).average(
-                    scores, adaptive=recipe.smoothing == "adaptive"
-                )
-            return Space.of(Rows.of(scores), recipe, components)
-
-        return self.cached_in_memory(Stage.SPACE, compute)
-
+    @stage("component scores", after=Stage.SPACE, keep=Keep.MEMORY)
     def scores(self, count: int) -> F32:
-        """Return the first principal component scores of the space."""
+        """Return the space's first principal component scores, of shape (rows, count)."""
+        space = self.space()
+        if space.components is not None and count <= space.rows.width:
+            return np.asarray(space.rows.matrix()[:, :count])
+        if count > _MOST_EXACT_COMPONENTS:
+            components = principal_components(space.rows, count, steps=QUICK_STEPS)
+        else:
+            components = principal_components(space.rows, count)
+        return components.scores(space.rows)
 
-        def compute() -> F32:
-            space = self.space()
-            if space.components is not None and count <= space.rows.width:
-                return np.asarray(space.rows.matrix()[:, :count])
-            many = {"steps": QUICK_STEPS} if count > 16 else {}
-            return principal_components(space.rows, count, **many).scores(space.rows)  # type: ignore[arg-type]
-
-        return self.cached_in_memory(Stage.SPACE, compute, count)
-
+    @stage("clusters", after=Stage.CLUSTERS, keep=Keep.BACKEND)
     def _clusters(self) -> Result:
-        def compute() -> Result:
-            space, recipe = self.space(), self.recipe
-            progress.report(f"Clustering: {recipe.describe()}")
-            outcome = methods.cluster(methods.Task(space, recipe, self.scores))
-            notes = [self.columns_note(), outcome.note, *self.remarks(), *self._space_remarks()]
-            return {
-                "labels": self.labels_of(outcome.labels),
-                "notes": [*filter(None, notes)],
-                **outcome.per_cluster,
-                **outcome.extras,
-            }
-
-        return self.cached_result(Stage.CLUSTERS, compute)
+        """Return ``labels``, ``notes`` and the method's own arrays, before any split."""
+        space, recipe = self.space(), self.recipe
+        progress.report(f"Clustering: {recipe.describe()}")
+        outcome = methods.cluster(methods.Task(space, recipe, self.scores))
+        notes = [self.columns_note(), outcome.note, *self.remarks(), *self._space_remarks()]
+        return {
+            "labels": self.labels_of(outcome.labels),
+            "notes": [*filter(None, notes)],
+            **outcome.per_cluster,
+            **outcome.extras,
+        }
 
     def _space_remarks(self) -> Iterator[str]:
         if self.recipe.smooth:
@@ -176,35 +172,25 @@ class Analysis(Preparation):
                 "are."
             )
 
+    @stage("split clusters", after=Stage.SPLITS, keep=Keep.BACKEND)
+    def _split_clusters(self) -> Result:
+        unsplit = self._clusters()
+        labels = unsplit["labels"]
+        for pixels in self.recipe.split:
+            if cluster := compare.best_match(labels, pixels.mask)[0]:
+                groups = split(self.space(), self.groups(labels), cluster - 1, self.recipe.seed)
+                labels = self.labels_of(groups)
+        return {"labels": labels, "notes": unsplit["notes"]}
+
+    @stage("segmentation", after=Stage.SPLITS, keep=Keep.INSTANCE)
     def segmentation(self) -> Segmentation:
         """Return the clusters."""
-
-        def with_splits() -> Result:
-            whole = self._clusters()
-            labels = whole["labels"]
-            for pixels in self.recipe.split:
-                if cluster := compare.best_match(labels, pixels.mask)[0]:
-                    groups = split(self.space(), self.groups(labels), cluster - 1, self.recipe.seed)
-                    labels = self.labels_of(groups)
-            return {"labels": labels, "notes": whole["notes"]}
-
-        key = Stage.SPLITS, "segmentation"
-        if key not in self._known:
-            if self.recipe.effective()["normalisation"] == "pic" and (
-                problem := self.pic_problem()
-            ):
-                raise ImsdashError(problem)
-            found = dict(
-                self.cached_result(Stage.SPLITS, with_splits)
-                if self.recipe.split
-                else self._clusters()
-            )
-            notes, names = tuple(found.pop("notes")), tuple(found.pop("names", ()))
-            self._known[key] = Segmentation(
-                found.pop("labels"), self.recipe, notes, found, names, len(names)
-            )
-        segmentation: Segmentation = self._known[key]
-        return segmentation
+        if self.recipe.effective()["normalisation"] == "pic" and (problem := self.pic_problem()):
+            raise ImsdashError(problem)
+        extras = dict(self._split_clusters() if self.recipe.split else self._clusters())
+        labels, notes = extras.pop("labels"), tuple(extras.pop("notes"))
+        names = tuple(extras.pop("names", ()))
+        return Segmentation(labels, self.recipe, notes, extras, names, len(names))
 
     def groups(self, labels: U8 | None = None) -> I32:
         """Return the label, from 0, of each row of the matrix; -1 where it has none."""
@@ -215,26 +201,35 @@ class Analysis(Preparation):
         """Undo :meth:`groups`. A pixel without a row gets 0."""
         return self.placed((groups + 1).astype(np.uint8), 0)
 
+    @stage("centroids", after=Stage.SPLITS, keep=Keep.MEMORY)
     def centroids(self) -> F64:
-        """Return the clusters' centroids, in the space that was clustered."""
-        return self.cached_in_memory(
-            Stage.SPLITS,
-            lambda: self.space().centroids(self.groups(), len(self.segmentation().sizes)),
-        )
+        """Return the centroids, of shape (clusters, dimensions of the space that was clustered)."""
+        return self.space().centroids(self.groups(), len(self.segmentation().sizes))
 
+    @stage("clearness map", after=Stage.SPLITS, keep=Keep.BACKEND)
     def clearness_map(self) -> F32:
         """Return how clear-cut each pixel's cluster is, from 0 to 1."""
-
-        def compute() -> Result:
-            groups = self.groups()
-            clear = clearness(self.space().distances(self.centroids()), np.maximum(groups, 0))
-            return {"map": self.per_pixel(np.where(groups < 0, np.nan, clear).astype(np.float32))}
-
-        return np.asarray(self.cached_result(Stage.SPLITS, compute)["map"])
+        groups = self.groups()
+        clear = clearness(self.space().distances(self.centroids()), np.maximum(groups, 0))
+        return self.per_pixel(np.where(groups < 0, np.nan, clear).astype(np.float32))
 
 
 def segment(section: Section, recipe: Recipe | None = None) -> Segmentation:
-    """Cluster a section's pixels."""
+    """Cluster a section's pixels.
+
+    Parameters
+    ----------
+    section
+        One section, or several from :func:`imsdash.join`.
+    recipe
+        The settings. By default, k-means with k = 4 on log heights under cosine distance.
+
+    Returns
+    -------
+    Segmentation
+        Its ``labels`` have shape (pixels,), in the section's order. The same section and recipe
+        always give the same labels.
+    """
     analysis = Analysis(section, recipe or Recipe())
     found, in_section_order = analysis.segmentation(), np.argsort(analysis.pixels())
     extras = {

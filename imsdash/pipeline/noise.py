@@ -7,22 +7,19 @@ from imsdash.analysis.rows import Rows
 from imsdash.core.arrays import F64, U8
 from imsdash.core.recipe import Stage
 from imsdash.core.section import Spectra
-from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis, Heights
+from imsdash.pipeline.stages import Keep, stage
 
 ROUNDS = 10
 
 
+@stage("labels under noise", after=Stage.SPLITS, keep=Keep.BACKEND)
 def perturbed(analysis: Analysis, round_number: int) -> U8:
     """Return the labels of one of :data:`ROUNDS` noisy copies. A model stays as it is."""
-
-    def compute() -> Result:
-        rng = np.random.default_rng([analysis.recipe.seed, round_number])
-        rows = noise.noisy(analysis.binned().rows, rng)
-        heights = Heights(rows, _factors(analysis, rows, rng))
-        return {"labels": analysis.with_heights(heights).segmentation().labels}
-
-    return np.asarray(analysis.cached_result(Stage.SPLITS, compute, round_number)["labels"])
+    rng = np.random.default_rng([analysis.recipe.seed, round_number])
+    rows = noise.noisy(analysis.binned().rows, rng)
+    heights = Heights(rows, _factors(analysis, rows, rng))
+    return analysis.with_heights(heights).segmentation().labels
 
 
 def _factors(analysis: Analysis, noisy: Rows, rng: np.random.Generator) -> F64:

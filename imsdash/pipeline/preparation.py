@@ -20,8 +20,7 @@ from imsdash.core.arrays import F64, I64, Array, Mask
 from imsdash.core.errors import ImsdashError, counted
 from imsdash.core.recipe import Stage
 from imsdash.core.section import Pixels, Spectra
-from imsdash.pipeline.cache import Result
-from imsdash.pipeline.stages import Stages
+from imsdash.pipeline.stages import Keep, Stages, stage
 
 _LEFT_OUT_SLACK_PPM = 50  # a user types a molecule's true m/z, which a calibration may miss
 
@@ -34,7 +33,7 @@ class Peaks(NamedTuple):
 
 
 class Binned(NamedTuple):
-    """Their matrix."""
+    """The matrix of pixels by m/z columns."""
 
     rows: Rows
     bins: Bins
@@ -50,40 +49,34 @@ class Preparation(Stages):
         """Whether mass errors are taken off the peaks before they go into columns."""
         return not self.recipe.sets_bins and self.section.shared_mz is None
 
+    @stage("recalibration", after=Stage.BINS, keep=Keep.MEMORY)
     def recalibration(self) -> Recalibration:
         """Return the mass errors that the section shows, whether or not they are taken off."""
-
-        def compute() -> Recalibration:
-            return recalibrate(self.section)
-
-        return self.cached_in_memory(Stage.BINS, compute)
+        return recalibrate(self.section)
 
     def common_mz(self) -> F64:
         """Return the peaks on which other pixels must be recalibrated to fit these columns."""
         return self.recalibration().common_mz if self.recalibrates else np.empty(0)
 
     def mass_errors(self) -> F64:
-        """Return what is taken off each pixel's m/z values."""
+        """Return each pixel's mass error, in the form that ``columns.errors`` describes."""
         return self.recalibration().errors if self.recalibrates else no_errors(len(self.section))
 
+    @stage("columns", after=Stage.BINS, keep=Keep.MEMORY)
     def all_bins(self) -> Bins:
         """Return the columns of the whole section."""
-
-        def compute() -> Bins:
-            section, recipe = self.section, self.recipe
-            if not len(section.mz):
-                raise ImsdashError(f"{section.title} has no peaks.")
-            progress.report("Binning the peaks")
-            if recipe.bin_ppm:
-                return binning.bins_by_ppm(section.spectra, recipe.bin_ppm)
-            if recipe.sets_bins:
-                width = recipe.bin_width or binning.THESIS_WIDTH_DA
-                return binning.bins_by_width(section.spectra, width, recipe.kernel or 0.0)
-            if section.shared_mz is not None:
-                return Bins.of_list(section.shared_mz)
-            return group_peaks(section, self.recalibration())
-
-        return self.cached_in_memory(Stage.BINS, compute)
+        section, recipe = self.section, self.recipe
+        if not len(section.mz):
+            raise ImsdashError(f"{section.title} has no peaks.")
+        progress.report("Binning the peaks")
+        if recipe.bin_ppm:
+            return binning.bins_by_ppm(section.spectra, recipe.bin_ppm)
+        if recipe.sets_bins:
+            width = recipe.bin_width or binning.THESIS_WIDTH_DA
+            return binning.bins_by_width(section.spectra, width, recipe.kernel or 0.0)
+        if section.shared_mz is not None:
+            return Bins.of_list(section.shared_mz)
+        return group_peaks(section, self.recalibration())
 
     def columns_note(self, bins: Bins | None = None) -> str:
         """Say in one sentence how peaks became the matrix's columns, or some other ``bins``."""
@@ -114,19 +107,16 @@ class Preparation(Stages):
             allowed &= ~Pixels.union(self.recipe.leave_out).mask
         return allowed
 
+    @stage("peak lists", after=Stage.PEAKS, keep=Keep.MEMORY)
     def peaks(self) -> Peaks:
         """Return the peak lists that are not left out or empty."""
-
-        def compute() -> Peaks:
-            spectra = self.section.spectra
-            if ranges := self.left_out_ranges():
-                spectra = spectra.keep_points(matrix.outside(spectra, self.mass_errors(), ranges))
-            chosen = self.allowed() & (spectra.counts > 0)
-            if not chosen.any():
-                raise ImsdashError("No pixel with peaks is left to cluster.")
-            return Peaks(np.flatnonzero(chosen), spectra.keep_spectra(chosen))
-
-        return self.cached_in_memory(Stage.PEAKS, compute)
+        spectra = self.section.spectra
+        if ranges := self.left_out_ranges():
+            spectra = spectra.keep_points(matrix.outside(spectra, self.mass_errors(), ranges))
+        chosen = self.allowed() & (spectra.counts > 0)
+        if not chosen.any():
+            raise ImsdashError("No pixel with peaks is left to cluster.")
+        return Peaks(np.flatnonzero(chosen), spectra.keep_spectra(chosen))
 
     def _in_columns(self) -> Binned:
         """Return a row for each peak list, in the recipe's order, over all the columns."""
@@ -138,58 +128,61 @@ class Preparation(Stages):
                 rows, pixels = rows.take(order), pixels[order]
         return Binned(rows, bins, pixels)
 
-    def _peak_counts(self, pixels: I64) -> I64:
-        """Return how many peaks some of the pixels have, in columns or not."""
-        listed, spectra = self.peaks()
-        return np.asarray(spectra.counts[np.searchsorted(listed, pixels)])
+    def _peak_list_of(self, pixels: I64) -> I64:
+        """Return the index in :meth:`peaks` of each of some pixels."""
+        return np.searchsorted(self.peaks().pixels, pixels)
 
+    def _blank_rows(self, binned: Binned) -> Mask:
+        """Tell which rows of a matrix hold only noise, or nothing."""
+        peak_counts = self.peaks().spectra.counts[self._peak_list_of(binned.pixels)]
+        return blank_rows(binned.rows, peak_counts, binned.bins.noise_caught)
+
+    @stage("matrix", after=Stage.PEAKS, keep=Keep.MEMORY)
     def binned(self) -> Binned:
         """Return the matrix of raw heights, without blank rows or empty columns."""
+        binned = self._in_columns()
+        rows, bins, pixels = binned
+        blank = self._blank_rows(binned)
+        if blank.all():
+            raise ImsdashError("The pixels that are left have only noise peaks.")
+        if blank.any():
+            rows, pixels = rows.take(np.flatnonzero(~blank)), pixels[~blank]
+        return Binned(*matrix.drop_empty_columns(rows, bins), pixels)
 
-        def compute() -> Binned:
-            rows, bins, pixels = self._in_columns()
-            blank = blank_rows(rows, self._peak_counts(pixels), bins.noise_caught)
-            if blank.all():
-                raise ImsdashError("The pixels that are left have only noise peaks.")
-            if blank.any():
-                rows, pixels = rows.take(np.flatnonzero(~blank)), pixels[~blank]
-            return Binned(*matrix.drop_empty_columns(rows, bins), pixels)
-
-        return self.cached_in_memory(Stage.PEAKS, compute)
-
+    @stage("pixels of the rows", after=Stage.PEAKS, keep=Keep.MEMORY)
     def pixels(self) -> I64:
         """Return the pixel of each row of the matrix."""
-        return self.cached_in_memory(Stage.PEAKS, lambda: self.binned().pixels)
+        return self.binned().pixels
 
     def by_row(self, values: Array) -> Array:
         """Turn one value for each peak list into one for each row of the matrix."""
-        return np.asarray(values[np.searchsorted(self.peaks().pixels, self.pixels())])
+        return np.asarray(values[self._peak_list_of(self.pixels())])
 
     def calibrant_errors(self) -> F64:
         """Return the mass errors that the search for calibrants has to follow."""
         return errors_that_hide(self.mass_errors(), self.recipe.calibrants)
 
     def calibrant_heights(self) -> F64:
-        """Return peak lists by calibrants. These count even if left out of the matrix."""
+        """Return heights of shape (peak lists, calibrants), also of calibrants that are left out."""
+        return self._calibrant_heights(self.recipe.calibrants)
 
-        def compute() -> F64:
-            spectra, calibrants = self.section.spectra, self.recipe.calibrants
-            heights = normalise.calibrant_heights(spectra, calibrants, self.calibrant_errors())
-            return heights[self.peaks().pixels]
-
-        return self.cached_in_memory(Stage.PEAKS, compute, self.recipe.calibrants)
+    @stage("calibrant heights", after=Stage.PEAKS, keep=Keep.MEMORY)
+    def _calibrant_heights(self, calibrants: tuple[float, ...]) -> F64:
+        errors = errors_that_hide(self.mass_errors(), calibrants)
+        heights = normalise.calibrant_heights(self.section.spectra, calibrants, errors)
+        return heights[self.peaks().pixels]
 
     def pic_problem(self) -> str:
         """Say why PIC cannot be used, if it cannot."""
+        return self._pic_problem(self.recipe.calibrants)
 
-        def compute() -> Result:
-            try:
-                normalise.require_calibrants(self.calibrant_heights())
-            except ImsdashError as error:
-                return {"problem": str(error)}
-            return {"problem": ""}
-
-        return str(self.cached_result(Stage.PEAKS, compute, self.recipe.calibrants)["problem"])
+    @stage("PIC problem", after=Stage.PEAKS, keep=Keep.BACKEND)
+    def _pic_problem(self, calibrants: tuple[float, ...]) -> str:
+        try:
+            normalise.require_calibrants(self._calibrant_heights(calibrants))
+        except ImsdashError as error:
+            return str(error)
+        return ""
 
     def reference(self) -> F64 | None:
         """Return the levels that get factor 1, if they are not to come from these pixels."""
@@ -198,27 +191,24 @@ class Preparation(Stages):
     def factors(self) -> Factors:
         """Return the normalisation factor of each row."""
         kind = self.recipe.effective()["normalisation"]
+        return self._factors(kind, self.recipe.calibrants, self.reference())
 
-        def compute() -> Factors:
-            if kind != "pic":
-                factors = normalise.by_summary(self.peaks().spectra, kind, self.reference())
-            elif problem := self.pic_problem():
-                raise ImsdashError(problem)
-            else:
-                factors = normalise.pic(self.calibrant_heights(), self.reference())
-            return factors._replace(values=self.by_row(factors.values))
+    @stage("normalisation factors", after=Stage.PEAKS, keep=Keep.MEMORY)
+    def _factors(self, kind: str, calibrants: tuple[float, ...], reference: F64 | None) -> Factors:
+        if kind != "pic":
+            factors = normalise.by_summary(self.peaks().spectra, kind, reference)
+        elif problem := self.pic_problem():
+            raise ImsdashError(problem)
+        else:
+            factors = normalise.pic(self._calibrant_heights(calibrants), reference)
+        return factors._replace(values=self.by_row(factors.values))
 
-        return self.cached_in_memory(Stage.PEAKS, compute, kind, self.recipe.calibrants)
-
+    @stage("log gain", after=Stage.PEAKS, keep=Keep.MEMORY)
     def log_gain(self) -> float:
         """Return the factor on all peaks before the log."""
-
-        def compute() -> float:
-            grouped = self.all_bins().unit == "grouped"  # then noise peaks have no say
-            heights = self.binned().rows.data if grouped else self.peaks().spectra.intensity
-            return transform.log_gain(heights)
-
-        return self.cached_in_memory(Stage.PEAKS, compute)
+        grouped = self.all_bins().unit == "grouped"  # then noise peaks have no say
+        heights = self.binned().rows.data if grouped else self.peaks().spectra.intensity
+        return transform.log_gain(heights)
 
     def remarks(self) -> Iterator[str]:
         """Yield what a reader should know about the peaks and pixels that are not in the matrix."""

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imsdash.analysis.binning import Bins
-from imsdash.analysis.columns.blanks import blank_rows
 from imsdash.analysis.columns.sections import Recalibration
 from imsdash.analysis.pca import Components
 from imsdash.analysis.rows import Rows
@@ -16,6 +15,7 @@ from imsdash.core.section import Section
 from imsdash.pipeline.cache import Cache, Result
 from imsdash.pipeline.clustering import Analysis
 from imsdash.pipeline.preparation import Binned
+from imsdash.pipeline.stages import Keep, stage
 
 
 class Fitted(NamedTuple):
@@ -35,7 +35,7 @@ class Fitted(NamedTuple):
 
     @classmethod
     def of(cls, analysis: Analysis) -> "Fitted":
-        """Take it from an analysis."""
+        """Collect what an analysis has fitted."""
         return cls(
             key=analysis.key,
             bins=analysis.binned().bins,
@@ -57,23 +57,20 @@ class Projected(Analysis):
         super().__init__(section, recipe, cache)
         self.fitted = fitted
 
-    def _settings(self, stage: Stage) -> Any:
+    def _settings(self, after: Stage) -> Any:
         # Which columns are used depends on the pixels, and the reference on the normalisation.
-        return self.fitted.key(max(stage, Stage.FEATURES)), super()._settings(stage)
+        return self.fitted.key(max(after, Stage.FEATURES)), super()._settings(after)
 
     @property
     def recalibrates(self) -> bool:
         """Whether there are peaks to recalibrate on."""
         return len(self.fitted.common_mz) > 0
 
+    @stage("recalibration onto fitted columns", after=Stage.BINS, keep=Keep.MEMORY)
     def recalibration(self) -> Recalibration:
         """Return the section's own errors, plus its shift against the fitted columns."""
-
-        def compute() -> Recalibration:
-            own = Analysis(self.section, Recipe(), self.cache).recalibration()
-            return own.onto(self.fitted.common_mz) if self.recalibrates else own
-
-        return self.cached_in_memory(Stage.BINS, compute)
+        own = Analysis(self.section, Recipe(), self.cache).recalibration()
+        return own.onto(self.fitted.common_mz) if self.recalibrates else own
 
     def common_mz(self) -> F64:
         """Return the fitted common peaks."""
@@ -87,17 +84,17 @@ class Projected(Analysis):
         """Return the ranges that were left out when fitting."""
         return self.fitted.left_out
 
+    @stage("matrix over fitted columns", after=Stage.PEAKS, keep=Keep.MEMORY)
     def binned(self) -> Binned:
         """Return the matrix over the fitted columns, in which rows and columns may be empty."""
-        return self.cached_in_memory(Stage.PEAKS, self._in_columns)
+        return self._in_columns()
 
     def blank(self) -> Mask:
         """Tell which rows hold only noise, or nothing."""
-        rows, bins, pixels = self.binned()
-        return blank_rows(rows, self._peak_counts(pixels), bins.noise_caught)
+        return self._blank_rows(self.binned())
 
     def pic_problem(self) -> str:
-        """Raise no objection: a pixel without a calibrant keeps factor 1, as it did in the fit."""
+        """Always allow PIC: a pixel without a calibrant keeps factor 1, as it did in the fit."""
         return ""
 
     def reference(self) -> F64:
@@ -116,9 +113,7 @@ class Projected(Analysis):
         """Return the fitted centroids."""
         return self.fitted.centroids()
 
+    @stage("nearest centroids", after=Stage.SPLITS, keep=Keep.BACKEND)
     def _clusters(self) -> Result:
-        def compute() -> Result:
-            nearest = self.space().distances(self.centroids()).argmin(axis=1)
-            return {"labels": self.labels_of(np.where(self.blank(), -1, nearest)), "notes": []}
-
-        return self.cached_result(Stage.SPLITS, compute)
+        nearest = self.space().distances(self.centroids()).argmin(axis=1)
+        return {"labels": self.labels_of(np.where(self.blank(), -1, nearest)), "notes": []}

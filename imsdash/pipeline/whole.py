@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from imsdash.analysis.matrix import pixels_by_column
 from imsdash.core import progress
-from imsdash.core.arrays import F32, F64, Array, Mask
+from imsdash.core.arrays import F32, F64, U8, Array, Mask
 from imsdash.core.recipe import Stage
-from imsdash.core.section import Pixels, Section, digest_of
+from imsdash.core.section import Pixels, Section
 from imsdash.core.study import Study, is_sampled
 from imsdash.pipeline.applied import Applied
-from imsdash.pipeline.cache import Cache, Result
+from imsdash.pipeline.cache import Cache
 from imsdash.pipeline.clustering import Analysis, Segmentation
 from imsdash.pipeline.projected import Fitted, Projected
+from imsdash.pipeline.stages import Keep, stage
 
 _BYTES_PER_PEAK = 24  # of all the matrices of one member
 
@@ -47,43 +49,53 @@ def _whole_sections(analysis: Analysis, wanted: Mask) -> Iterator[tuple[slice, S
         return
     # Matrices that cannot all stay in the cache would only push out what is of more use.
     needed = _BYTES_PER_PEAK * sum(member.peaks for member in study.members)
-    keep = analysis.cache.is_bounded and needed < analysis.cache.budget
+    fits_in_cache = analysis.cache.is_bounded and needed < analysis.cache.budget
     for number, span in enumerate(study.spans):
         if wanted[span].any():
             count = len(study.members)
             progress.report(f"Labelling section {number + 1} of {count}", number / count)
-            yield span, study.whole_member(number), analysis.cache if keep else Cache()
+            yield span, study.whole_member(number), analysis.cache if fits_in_cache else Cache()
+
+
+class _Labels(NamedTuple):
+    """One value of each for every pixel."""
+
+    labels: U8
+    unknown: Mask
 
 
 def segmentation(analysis: Analysis) -> Segmentation:
     """Return the clusters of all pixels."""
-    found = analysis.segmentation()
+    fitted = analysis.segmentation()
     if not is_sampled(analysis.section):
-        return found
-
-    def compute() -> Result:
-        labels, unknown = np.zeros_like(found.labels), np.zeros(len(found.labels), bool)
-        for span, piece in pieces(analysis):
-            labels[span] = piece.segmentation().labels
-            unknown[span] = piece.segmentation().extras.get("unknown", False)
-        return {"labels": labels, "unknown": unknown}
-
-    whole = analysis.cached_result(Stage.SPLITS, compute)
-    extras = found.extras | ({"unknown": whole["unknown"]} if "unknown" in found.extras else {})
-    return replace(found, labels=whole["labels"], extras=extras, count=len(found.sizes))
+        return fitted
+    labels, unknown = _label_all_pixels(analysis)
+    extras = dict(fitted.extras)
+    if "unknown" in extras:
+        extras["unknown"] = unknown
+    return replace(fitted, labels=labels, extras=extras, count=len(fitted.sizes))
 
 
+@stage("labels of all pixels", after=Stage.SPLITS, keep=Keep.BACKEND)
+def _label_all_pixels(analysis: Analysis) -> _Labels:
+    count = len(analysis.section)
+    labels, unknown = np.zeros(count, np.uint8), np.zeros(count, bool)
+    for span, piece in pieces(analysis):
+        labels[span] = piece.segmentation().labels
+        unknown[span] = piece.segmentation().extras.get("unknown", False)
+    return _Labels(labels, unknown)
+
+
+@stage("distances to a point", after=Stage.SPLITS, keep=Keep.BACKEND)
 def distances(analysis: Analysis, point: F64) -> F32:
-    """Return each pixel's distance to one point (a row) of the space that was clustered."""
+    """Return each pixel's distance to a point, of shape (1, dimensions), of the clustered space.
 
-    def compute() -> Result:
-        values = np.full(len(analysis.section), np.nan, np.float32)
-        for span, piece in pieces(analysis):
-            values[span] = piece.placed(piece.space().distances(point)[:, 0])
-        return {"map": values}
-
-    name = digest_of(np.ascontiguousarray(point))
-    return np.asarray(analysis.cached_result(Stage.SPLITS, compute, name)["map"])
+    A pixel that takes no part gets NaN.
+    """
+    values = np.full(len(analysis.section), np.nan, np.float32)
+    for span, piece in pieces(analysis):
+        values[span] = piece.placed(piece.space().distances(point)[:, 0])
+    return values
 
 
 def column_table(analysis: Analysis) -> dict[str, Array]:

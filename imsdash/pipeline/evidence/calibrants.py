@@ -1,13 +1,13 @@
 """How even a section's calibrants are."""
 
-from typing import cast
-
 import numpy as np
 
 from imsdash.analysis import quality
+from imsdash.analysis.peaks import errors_that_hide
 from imsdash.core.recipe import Stage
 from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.stages import Keep, stage
 
 
 def calibrant_report(analysis: Analysis) -> quality.Report:
@@ -15,16 +15,16 @@ def calibrant_report(analysis: Analysis) -> quality.Report:
 
     Calibrants that are left out of the clustering count here all the same.
     """
-    whole = analysis.using(analysis.recipe.but(without_mz=()))
-    calibrants = analysis.recipe.calibrants
+    with_all_peaks = analysis.using(analysis.recipe.but(without_mz=()))
+    return _calibrant_report(with_all_peaks, analysis.recipe.calibrants)
 
-    def compute() -> Result:
-        pixels, spectra = whole.peaks()
-        positions = np.c_[whole.section.x, whole.section.y][pixels]
-        errors = whole.calibrant_errors()[pixels]
-        return dict(quality.quality(spectra, errors, calibrants, positions))
 
-    return cast(quality.Report, whole.cached_result(Stage.PEAKS, compute, calibrants))
+@stage("calibrant report", after=Stage.PEAKS, keep=Keep.BACKEND)
+def _calibrant_report(analysis: Analysis, calibrants: tuple[float, ...]) -> quality.Report:
+    pixels, spectra = analysis.peaks()
+    positions = np.c_[analysis.section.x, analysis.section.y][pixels]
+    errors = errors_that_hide(analysis.mass_errors(), calibrants)[pixels]
+    return quality.quality(spectra, errors, calibrants, positions)
 
 
 def quality_report(analysis: Analysis) -> Result:

@@ -8,10 +8,10 @@ from imsdash.analysis.rows import Rows
 from imsdash.core import progress
 from imsdash.core.errors import ImsdashError
 from imsdash.core.recipe import WITHOUT_MEANS, Recipe, Stage
-from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis
 from imsdash.pipeline.evidence.clusterings import plain_recipe
 from imsdash.pipeline.evidence.tables import Table
+from imsdash.pipeline.stages import Keep, stage
 
 COMPONENT_COUNTS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50)
 ENOUGH = 0.99
@@ -51,7 +51,7 @@ def components_needed(analysis: Analysis) -> Table:
         "components": counts,
         "euclidean": _kmeans_curve(euclidean, euclidean, counts),
         "cosine": _kmeans_curve(cosine, cosine, counts),
-        "angles_between_scores": _kmeans_curve(cosine, euclidean, counts, by_angle=True),
+        "angles_between_scores": _kmeans_curve(euclidean, cosine, counts, by_angle=True),
     }
     own = analysis.using(full_recipe(recipe, recipe.distance))
     if recipe.distance in WITHOUT_MEANS:
@@ -61,31 +61,25 @@ def components_needed(analysis: Analysis) -> Table:
     return table
 
 
+@stage("Rand index by components", after=Stage.CLUSTERS, keep=Keep.BACKEND)
 def _kmeans_curve(
-    full: Analysis, scored: Analysis, counts: list[int], *, by_angle: bool = False
+    scored: Analysis, full: Analysis, counts: list[int], *, by_angle: bool = False
 ) -> list[float | None]:
     """Compare k-means on the first scores of ``scored`` with the clusters of ``full``."""
-
-    def compute() -> Result:
-        groups, recipe = full.groups(), full.recipe
-        indices: list[float | None] = []
-        for done, count in enumerate(counts):
-            progress.report(f"Clustering on {count} components", done / len(counts))
-            points = Rows.of(scored.scores(counts[-1])[:, :count])
-            if by_angle:
-                points = points.unit()
-            try:
-                found = cluster_rows(points, recipe.k, spherical=by_angle, seed=recipe.seed)
-            except ImsdashError:  # such as one component, which has only two directions
-                indices.append(None)
-            else:
-                indices.append(compare.compare(groups + 1, found.labels + 1)["rand"])
-        return {"rand": indices}
-
-    result = scored.cached_result(
-        Stage.CLUSTERS, compute, full.key(Stage.CLUSTERS), counts, by_angle
-    )
-    return list(result["rand"])
+    groups, recipe = full.groups(), full.recipe
+    indices: list[float | None] = []
+    for done, count in enumerate(counts):
+        progress.report(f"Clustering on {count} components", done / len(counts))
+        points = Rows.of(scored.scores(counts[-1])[:, :count])
+        if by_angle:
+            points = points.unit()
+        try:
+            found = cluster_rows(points, recipe.k, spherical=by_angle, seed=recipe.seed)
+        except ImsdashError:  # such as one component, which has only two directions
+            indices.append(None)
+        else:
+            indices.append(compare.compare(groups + 1, found.labels + 1)["rand"])
+    return indices
 
 
 def _own_method_curve(full: Analysis, counts: list[int]) -> list[float | None]:

@@ -15,6 +15,7 @@ from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis
 from imsdash.pipeline.evidence.goodness import silhouettes
 from imsdash.pipeline.evidence.tables import Table
+from imsdash.pipeline.stages import Keep, stage
 
 LARGEST_K = 10
 _VOTERS = ("within", "silhouette", "prediction_strength")
@@ -67,24 +68,22 @@ def scan_k(analysis: Analysis) -> Iterator[Result]:
             return
 
 
+@stage("criteria for k", after=Stage.CLUSTERS, keep=Keep.BACKEND)
 def _criteria(analysis: Analysis) -> Result:
-    def compute() -> Result:
-        space, k = analysis.space(), analysis.recipe.k
-        # The pixels that a method puts in no cluster count as one more group.
-        groups = np.unique(analysis.groups(), return_inverse=True)[1].astype(np.int32)
-        within = validity.within_squares(space, groups)
-        bic, aic = validity.information_criteria(within, groups, space.rows.width)
-        return {
-            "k": k,
-            "within": within,
-            "total": float(space.spread.sum()),
-            "silhouette": silhouettes(analysis)(groups),
-            "bic": bic,
-            "aic": aic,
-            "prediction_strength": validity.prediction_strength(space, k, analysis.recipe.seed),
-        }
-
-    return analysis.cached_result(Stage.CLUSTERS, compute)
+    space, k = analysis.space(), analysis.recipe.k
+    # The pixels that a method puts in no cluster count as one more group.
+    groups = np.unique(analysis.groups(), return_inverse=True)[1].astype(np.int32)
+    within = validity.within_squares(space, groups)
+    bic, aic = validity.information_criteria(within, groups, space.rows.width)
+    return {
+        "k": k,
+        "within": within,
+        "total": float(space.spread.sum()),
+        "silhouette": silhouettes(analysis)(groups),
+        "bic": bic,
+        "aic": aic,
+        "prediction_strength": validity.prediction_strength(space, k, analysis.recipe.seed),
+    }
 
 
 def curve(table: Table, criterion: str) -> Curve:

@@ -6,6 +6,7 @@ from imsdash.analysis.pca import principal_components
 from imsdash.core.recipe import Stage
 from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.stages import Keep, stage
 
 
 def decomposition(analysis: Analysis, kind: str, count: int) -> Result:
@@ -15,19 +16,18 @@ def decomposition(analysis: Analysis, kind: str, count: int) -> Result:
             pca=0, smooth=0, distance=analysis.recipe.distance.replace("pearson", "cosine")
         )
     )
+    return _decomposition(plain, kind, count, analysis.recipe.seed)
 
-    def compute() -> Result:
-        space = plain.space()
-        found = principal_components(space.rows, count)
-        scores, loadings = found.scores(space.rows), found.loadings
-        if kind == "ica":
-            scores, loadings = factors.independent(scores, found, analysis.recipe.seed)
-        elif kind == "nmf":
-            start = cluster_rows(
-                space.rows, len(loadings), spherical=space.spherical, seed=analysis.recipe.seed
-            )
-            scores, loadings = factors.non_negative(space.rows, start.centroids)
-        explained = found.variance * (space.rows.size - 1) / max(space.spread.sum(), 1e-300)
-        return {"scores": scores, "loadings": loadings, "explained": explained}
 
-    return plain.cached_in_memory(Stage.SPACE, compute, kind, count, analysis.recipe.seed)
+@stage("decomposition", after=Stage.SPACE, keep=Keep.MEMORY)
+def _decomposition(analysis: Analysis, kind: str, count: int, seed: int) -> Result:
+    space = analysis.space()
+    components = principal_components(space.rows, count)
+    scores, loadings = components.scores(space.rows), components.loadings
+    if kind == "ica":
+        scores, loadings = factors.independent(scores, components, seed)
+    elif kind == "nmf":
+        start = cluster_rows(space.rows, len(loadings), spherical=space.spherical, seed=seed)
+        scores, loadings = factors.non_negative(space.rows, start.centroids)
+    explained = components.variance * (space.rows.size - 1) / max(space.spread.sum(), 1e-300)
+    return {"scores": scores, "loadings": loadings, "explained": explained}

@@ -8,38 +8,37 @@ from imsdash.core.recipe import Stage
 from imsdash.pipeline import noise
 from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.stages import Keep, stage
 
 NOISY_ROUNDS = 3
 
 
+@stage("silhouette scorer", after=Stage.SPACE, keep=Keep.MEMORY)
 def silhouettes(analysis: Analysis) -> validity.Silhouettes:
     """Return the scorer that all clusterings of one space share."""
-    return analysis.cached_in_memory(Stage.SPACE, lambda: validity.Silhouettes(analysis.space()))
+    return validity.Silhouettes(analysis.space())
 
 
+@stage("goodness", after=Stage.SPLITS, keep=Keep.BACKEND)
 def goodness(analysis: Analysis) -> Result:
     """Return the lecture's five measures of one clustering, on the pixels that have a cluster."""
-
-    def compute() -> Result:
-        labels, all_groups = analysis.segmentation().labels, analysis.groups()
-        used = np.flatnonzero(all_groups >= 0)
-        if not len(used):
-            raise ImsdashError("No pixel is in a cluster, so there is nothing to measure.")
-        groups = all_groups[used]
-        if len(used) == len(all_groups):
-            space, silhouette = analysis.space(), silhouettes(analysis)
-        else:
-            space = analysis.space().take(used)
-            silhouette = validity.Silhouettes(space)
-        adjacent = analysis.neighbourhoods(1).pairs()
-        adjacent = np.searchsorted(used, adjacent[:, (all_groups[adjacent] >= 0).all(axis=0)])
-        noisy_copies = (noise.perturbed(analysis, number) for number in range(NOISY_ROUNDS))
-        return {
-            "homogeneity": validity.homogeneity(space, groups, analysis.centroids()),
-            "separation": validity.separation(space, groups, analysis.centroids()),
-            "silhouette": silhouette(groups),
-            "redundancy": validity.redundancy(groups, adjacent),
-            "wadp": float(np.mean([validity.wadp(labels, noisy) for noisy in noisy_copies])),
-        }
-
-    return analysis.cached_result(Stage.SPLITS, compute)
+    labels, all_groups = analysis.segmentation().labels, analysis.groups()
+    used = np.flatnonzero(all_groups >= 0)
+    if not len(used):
+        raise ImsdashError("No pixel is in a cluster, so there is nothing to measure.")
+    groups = all_groups[used]
+    if len(used) == len(all_groups):
+        space, silhouette = analysis.space(), silhouettes(analysis)
+    else:
+        space = analysis.space().take(used)
+        silhouette = validity.Silhouettes(space)
+    adjacent = analysis.neighbourhoods(1).pairs()
+    adjacent = np.searchsorted(used, adjacent[:, (all_groups[adjacent] >= 0).all(axis=0)])
+    noisy_copies = (noise.perturbed(analysis, number) for number in range(NOISY_ROUNDS))
+    return {
+        "homogeneity": validity.homogeneity(space, groups, analysis.centroids()),
+        "separation": validity.separation(space, groups, analysis.centroids()),
+        "silhouette": silhouette(groups),
+        "redundancy": validity.redundancy(groups, adjacent),
+        "wadp": float(np.mean([validity.wadp(labels, noisy) for noisy in noisy_copies])),
+    }
