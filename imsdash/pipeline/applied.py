@@ -15,14 +15,14 @@ from imsdash.core.recipe import Stage
 from imsdash.core.section import Section
 from imsdash.io import model_file
 from imsdash.pipeline.cache import Cache, Result
-from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.clustering import Analysis, Segmentation
 from imsdash.pipeline.preparation import Binned
 from imsdash.pipeline.projected import Fitted, Projected
 from imsdash.pipeline.stages import Keep, stage
 
-_LEAST_IN_RANGE = 0.8
-_LEAST_SHARED = 0.35
-_COMMON = 0.05
+_LEAST_IN_RANGE = 0.8  # share of the model's common peaks that a section's m/z range must cover
+_LEAST_SHARED = 0.35  # share of them that the section must have
+_COMMON = 0.05  # share of the training pixels from which a peak is common
 _WIDER = 1.25  # scatter, against the model's, from which its columns are too narrow
 _WORTH_SAYING_PPM = 1
 
@@ -134,3 +134,13 @@ class Applied(Projected):
             return np.ones(len(self.pixels()), np.int64)
         own = self.using(self.recipe)
         return np.maximum(own.placed(np.diff(own.binned().rows.indptr), 0)[self.pixels()], 1)
+
+
+def apply(model: Model, section: Section) -> Segmentation:
+    """Give each pixel the model's nearest class.
+
+    The ``labels`` have shape (pixels,) and count from 1, in the order of ``names``. A pixel that is
+    near no class gets 0, and is true in ``extras["unknown"]``. A section that lacks the model's
+    m/z range or its common peaks raises :class:`imsdash.ImsdashError`.
+    """
+    return Applied(section, model).segmentation()
