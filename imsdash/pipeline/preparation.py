@@ -149,6 +149,10 @@ class Preparation(Stages):
             rows, pixels = rows.take(np.flatnonzero(~blank)), pixels[~blank]
         return Binned(*matrix.drop_empty_columns(rows, bins), pixels)
 
+    def blank(self) -> Mask:
+        """Tell which rows of the matrix hold only noise. None do, as :meth:`binned` drops them."""
+        return np.zeros(len(self.pixels()), bool)
+
     @stage("pixels of the rows", after=Stage.PEAKS, keep=Keep.MEMORY)
     def pixels(self) -> I64:
         """Return the pixel of each row of the matrix."""
@@ -163,7 +167,7 @@ class Preparation(Stages):
         return errors_that_hide(self.mass_errors(), self.recipe.calibrants)
 
     def calibrant_heights(self) -> F64:
-        """Return heights of shape (peak lists, calibrants), also of calibrants that are left out."""
+        """Return heights of shape (peak lists, calibrants), even if left out of the matrix."""
         return self._calibrant_heights(self.recipe.calibrants)
 
     @stage("calibrant heights", after=Stage.PEAKS, keep=Keep.MEMORY)

@@ -16,6 +16,7 @@ from imsdash.core.study import Study, is_sampled
 from imsdash.pipeline.applied import Applied
 from imsdash.pipeline.cache import Cache
 from imsdash.pipeline.clustering import Analysis, Segmentation
+from imsdash.pipeline.preparation import Binned
 from imsdash.pipeline.projected import Fitted, Projected
 from imsdash.pipeline.stages import Keep, stage
 
@@ -94,7 +95,8 @@ def distances(analysis: Analysis, point: F64) -> F32:
     """
     values = np.full(len(analysis.section), np.nan, np.float32)
     for span, piece in pieces(analysis):
-        values[span] = piece.placed(piece.space().distances(point)[:, 0])
+        by_row = piece.space().distances(point)[:, 0]
+        values[span] = piece.placed(np.where(piece.blank(), np.nan, by_row))
     return values
 
 
@@ -103,10 +105,11 @@ def column_table(analysis: Analysis) -> dict[str, Array]:
     mz = analysis.binned().bins.mz
     pixels, total, count = np.zeros(len(mz), np.int64), np.zeros(len(mz)), 0
     for _, piece in pieces(analysis):
-        rows = piece.binned().rows
-        pixels += pixels_by_column(rows)
-        total += rows.mean() * rows.size
-        count += rows.size
+        rows = _without_blank_rows(piece).rows
+        if rows.size:
+            pixels += pixels_by_column(rows)
+            total += rows.mean() * rows.size
+            count += rows.size
     return {"mz": mz, "pixels": pixels, "mean": total / count}
 
 
@@ -114,7 +117,7 @@ def raw_heights(analysis: Analysis) -> sparse.csr_array:
     """Return pixels by columns as measured, with an empty row for a pixel that takes no part."""
     counts, data, indices = np.zeros(len(analysis.section), np.int64), [], []
     for span, piece in pieces(analysis):
-        rows, _, pixels = piece.binned()
+        rows, _, pixels = _without_blank_rows(piece)
         counts[span][pixels] = np.diff(rows.indptr)
         if (np.diff(pixels) < 0).any():
             rows = rows.take(np.argsort(pixels))
@@ -122,3 +125,12 @@ def raw_heights(analysis: Analysis) -> sparse.csr_array:
         indices.append(rows.indices.view(np.int32))
     parts = (np.concatenate(data), np.concatenate(indices), np.r_[0, np.cumsum(counts)])
     return sparse.csr_array(parts, (len(counts), len(analysis.binned().bins.mz)))
+
+
+def _without_blank_rows(piece: Analysis) -> Binned:
+    """Return the matrix without the pixels that have only noise, and so no cluster."""
+    binned, blank = piece.binned(), piece.blank()
+    if not blank.any():
+        return binned
+    kept = np.flatnonzero(~blank)
+    return Binned(binned.rows.take(kept), binned.bins, binned.pixels[kept])

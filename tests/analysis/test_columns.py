@@ -13,6 +13,7 @@ from imsdash import ImsdashError, Recipe, Section
 from imsdash.analysis.columns import errors
 from imsdash.analysis.columns.scatter import measure_scatter
 from imsdash.analysis.columns.sections import before_and_after, recalibrate
+from imsdash.core import study
 from imsdash.io.labels import read_labels
 from imsdash.pipeline import whole
 from imsdash.pipeline.clustering import Analysis
@@ -269,6 +270,25 @@ def test_pixels_with_only_noise_have_no_cluster(noise):
     assert found.labels[LEFT].all()
     assert np.count_nonzero(found.labels[~LEFT]) <= 8
     assert "have only noise, and no cluster." in found.notes[1]
+
+
+def test_a_sampled_study_leaves_pixels_with_only_noise_out_of_every_result(monkeypatch):
+    monkeypatch.setattr(study, "MOST_PIXELS", 1000)
+    ions = [(mz, LEFT) for mz in COMMON]
+    sections = [peak_lists(ions, noise=300, seed=seed, common=()) for seed in range(2)]
+    sampled = study.join_within_memory(sections.__getitem__, 2, 2 * len(ROW), 0)
+    analysis = Analysis(sampled, Recipe())
+    clustered = whole.segmentation(analysis).labels > 0
+    assert sampled.stride == 2
+    assert np.mean(clustered == np.tile(LEFT, 2)) > 0.99
+
+    distances = whole.distances(analysis, analysis.centroids()[:1])
+    assert np.array_equal(np.isfinite(distances), clustered)
+    heights = whole.raw_heights(analysis)
+    assert np.array_equal(np.diff(heights.indptr) > 0, clustered)
+    table, rows = whole.column_table(analysis), heights.toarray()[clustered]
+    assert np.array_equal(table["pixels"], np.count_nonzero(rows, axis=0))
+    np.testing.assert_allclose(table["mean"], rows.mean(axis=0), rtol=1e-4)
 
 
 def test_one_matrix_peak_among_noise_makes_a_cluster_of_the_glass():
