@@ -20,8 +20,10 @@ from imsdash.pipeline.clustering import Analysis
 def distance_map(section: Section, recipe: Recipe, cancer: Pixels) -> F32:
     """Return each pixel's distance to the cancer centroid.
 
-    That is the centroid of the cluster that matches ``cancer`` with a Jaccard index of 0.5 or
-    more. If none does, it is the mean spectrum of the ``cancer`` pixels themselves.
+    The result has shape (pixels,), in the recipe's distance, with NaN where a pixel takes no part.
+
+    The cancer centroid is that of the cluster that matches ``cancer`` with a Jaccard index of 0.5
+    or more. If none does, it is the mean spectrum of the ``cancer`` pixels themselves.
     """
     return cancer_rule.distance_map(Analysis(section, recipe), cancer)
 
@@ -42,9 +44,23 @@ def markers(
     recipe: Recipe | None = None,
     rank: str = "dipps",
 ) -> dict[str, Array]:
-    """Rank all peaks for some pixels against others or the rest.
+    """Rank all peaks by how well they set some pixels apart.
 
-    ``rank`` is ``dipps``, ``auc`` or ``log2_fold_change``.
+    Parameters
+    ----------
+    inside, outside
+        The pixels to compare. By default, ``outside`` is all the others that take part.
+    recipe
+        Its columns, pixels and normalisation are used. Its transform is not.
+    rank
+        ``dipps`` (Winderbaum et al. 2015), ``auc`` or ``log2_fold_change``.
+
+    Returns
+    -------
+    dict
+        Arrays of shape (columns,), best marker first: ``mz``, the three scores, ``share_inside``
+        and ``share_outside`` (of the pixels that have the peak), ``mean_inside`` and
+        ``mean_outside`` (of the normalised heights).
     """
     if rank not in RANKINGS:
         raise ImsdashError(f"Markers are ranked by {', '.join(RANKINGS)}, not {rank!r}.")
@@ -53,14 +69,22 @@ def markers(
 
 
 def qc(section: Section, recipe: Recipe | None = None) -> dict[str, Any]:
-    """Return what ``imsdash qc --json`` prints."""
+    """Measure how even the calibrants are under each normalisation (Conway 2016, chapter 4).
+
+    The result is what ``imsdash qc --json`` prints. ``calibrants`` has each one's coefficient of
+    variation and its mass error in ppm, and ``best`` names the most even normalisation.
+    """
     return numbers.quality_report(Analysis(section, recipe or Recipe()))
 
 
 def evidence(
     section: Section, topic: str, recipe: Recipe | None = None, cancer: Pixels | None = None
 ) -> Mapping[str, Any]:
-    """Return one topic of ``imsdash evidence`` as columns."""
+    """Return one topic of ``imsdash evidence`` as equally long columns, by name.
+
+    ``k``, ``goodness``, ``binary``, ``signs``, ``pcs`` and ``four-way`` give small tables. ``pca``,
+    ``ica``, ``nmf`` and ``steadiness``, which needs ``cancer``, have a row for each pixel.
+    """
     return numbers.topic_table(Analysis(section, recipe or Recipe()), topic, cancer)
 
 
@@ -70,5 +94,9 @@ def write_h5ad(
     recipe: Recipe | None = None,
     labels: Array | None = None,
 ) -> None:
-    """Write the binned peaks, and any labels, as AnnData."""
+    """Write the matrix as AnnData, with ``X`` of shape (pixels, columns).
+
+    Heights are as measured, and a pixel that takes no part has an empty row. Any ``labels``, of
+    shape (pixels,), become ``obs["cluster"]``.
+    """
     write_anndata(Path(path), Analysis(section, recipe or Recipe()), labels)

@@ -23,14 +23,15 @@ _TURNS = 24
 _UPRIGHT_BONUS = 1.05  # slides are usually scanned the same way up
 
 
-class _Slide(NamedTuple):
+class _ShadedSlide(NamedTuple):
     step: int
     """How many of the image's pixels one of these stands for."""
     tissue: Mask
     shade: U8
 
 
-def _slide(image: U8) -> _Slide:
+def _slide(image: U8) -> _ShadedSlide:
+    """Shrink an RGB image of shape (height, width, 3), find its tissue and grade its shades."""
     step = max(max(image.shape[:2]) // _WORKING_SIDE, 1)
     small = ndimage.uniform_filter(image.astype(np.float32), (step + 2, step + 2, 1))[
         step // 2 :: step, step // 2 :: step
@@ -46,12 +47,12 @@ def _slide(image: U8) -> _Slide:
     if tissue.sum() < 10:
         raise ImsdashError("No tissue stands out from the glass in this image.")
     edges = np.quantile(contrast[tissue], np.arange(1, _SHADES) / _SHADES)
-    return _Slide(
+    return _ShadedSlide(
         step, tissue, np.where(tissue, 1 + np.searchsorted(edges, contrast), 0).astype(np.uint8)
     )
 
 
-def _sampled(slide: _Slide, points: F64) -> U8:
+def _sampled(slide: _ShadedSlide, points: F64) -> U8:
     """Return the shade at positions in the stain, with glass beyond its edges."""
     column, row = np.floor(points / slide.step).astype(int).T
     height, width = slide.shade.shape
@@ -105,20 +106,12 @@ def automatic(image: U8, grid: Grid, labels: U8) -> F64:
     )
     to_stain = np.linalg.inv(_whitening(slide.tissue, 0.5, slide.step))
 
-    def agreement(between: F64, whiten: F64) -> float:
+    def mutual_information(between: F64, whiten: F64) -> float:
         shades = _sampled(slide, moved(probes, to_stain @ between @ whiten))
-        joint = (
-            np.bincount(classes + shades, minlength=classes.max() + _SHADES + 1).reshape(
-                -1, _SHADES + 1
-            )
-            / _PROBES
-        )
-        return float(
-            (
-                joint
-                * np.log((joint + 1e-12) / (np.outer(joint.sum(axis=1), joint.sum(axis=0)) + 1e-12))
-            ).sum()
-        )
+        counts = np.bincount(classes + shades, minlength=classes.max() + _SHADES + 1)
+        joint = counts.reshape(-1, _SHADES + 1) / _PROBES
+        independent = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+        return float((joint * np.log((joint + 1e-12) / (independent + 1e-12))).sum())
 
     def refined(between: F64, whiten: F64) -> tuple[float, F64]:
         progress.report("Aligning the stain")
@@ -130,9 +123,13 @@ def automatic(image: U8, grid: Grid, labels: U8) -> F64:
                 "maxfev": 400,
             }
             found = optimize.minimize(
-                lambda each: -agreement(between + np.r_[each, 0, 0, 0].reshape(3, 3), whiten),
-                change, method="Nelder-Mead", options=options,
-            )  # fmt: skip
+                lambda step: (
+                    -mutual_information(between + np.r_[step, 0, 0, 0].reshape(3, 3), whiten)
+                ),
+                change,
+                method="Nelder-Mead",
+                options=options,
+            )
             change = found.x
         return -found.fun, np.linalg.inv(
             to_stain @ (between + np.r_[change, 0, 0, 0].reshape(3, 3)) @ whiten
@@ -142,11 +139,15 @@ def automatic(image: U8, grid: Grid, labels: U8) -> F64:
     poses = [
         turning(360 * turn / _TURNS, flip=flip) for flip in (False, True) for turn in range(_TURNS)
     ]
-    starts = sorted(itertools.product(poses, frames), key=lambda start: -agreement(*start))[:4]
-    score, upright = refined(np.eye(3), max(frames, key=lambda frame: agreement(np.eye(3), frame)))
+    starts = sorted(
+        itertools.product(poses, frames), key=lambda start: -mutual_information(*start)
+    )[:4]
+    score, upright = refined(
+        np.eye(3), max(frames, key=lambda frame: mutual_information(np.eye(3), frame))
+    )
     return max(
         [(score * _UPRIGHT_BONUS, upright), *(refined(*start) for start in starts)],
-        key=lambda each: each[0],
+        key=lambda candidate: candidate[0],
     )[1]
 
 
@@ -177,5 +178,5 @@ def from_landmarks(pairs: F64) -> F64:
 
 
 def landmark_error(pairs: F64, matrix: F64) -> float:
-    """Return the root mean square miss, in pixels of the section."""
+    """Return the root mean square error of the landmarks, in pixels of the section."""
     return float(np.sqrt(((moved(pairs[:, :2], matrix) - pairs[:, 2:]) ** 2).sum(axis=1).mean()))

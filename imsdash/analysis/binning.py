@@ -88,7 +88,7 @@ def _histogram(spectra: Spectra, step: float, *, log: bool, margin: int) -> tupl
         raise ImsdashError("These bins are too narrow for the section's m/z range. Widen them.")
     cells = last - first + 1
     parts = threads.in_pieces(
-        lambda a, b: _count(spectra, step, log, first, cells, a, b),
+        lambda start, stop: _count(spectra, step, log, first, cells, start, stop),
         spectra.size,
         len(spectra.mz) if len(spectra.mz) > 50 * cells else 0,
     )
@@ -137,6 +137,10 @@ def kernel_reach(width: float, deviation: float) -> int:
 def _count(
     spectra: Spectra, step: float, log: bool, first: int, cells: int, start: int, stop: int
 ) -> F64x2:
+    """Return each cell's peak count and m/z sum, of shape (cells, 2), for some spectra.
+
+    ``step`` is a cell's width in Da or, with ``log``, in the logarithm of m/z.
+    """
     totals, per_step = np.zeros((cells, 2)), 1 / step
     for pixel in range(start, stop):
         for mz in spectra.mz[spectra.offsets[pixel] : spectra.offsets[pixel + 1]]:
@@ -149,6 +153,7 @@ def _count(
 
 @kernel
 def _claim(order: I64, cells: int, reach: int) -> I32:
+    """Let each free cell, in ``order``, take the free cells within ``reach``. Return the owners."""
     owner = np.zeros(cells, np.int32)
     for centre in order:
         if owner[centre] == 0:

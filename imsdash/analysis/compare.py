@@ -37,7 +37,11 @@ MEASURES = {
 
 
 def compare(first: Any, second: Any, *, left_out: int | None = 0) -> dict[str, float]:
-    """Return all six measures for two labellings of the same pixels.
+    """Return all six measures for two labellings of the same pixels (Conway 2016, section 7.1).
+
+    ``first`` and ``second`` have shape (pixels,). The result has the keys ``jaccard``,
+    ``variation_of_information`` (in nats) and ``prediction_error_loss``, which are 0 for equal
+    clusterings, and ``rand``, ``adjusted_rand`` and ``prediction_strength``, which are 1.
 
     The label ``left_out`` marks a pixel that is in no cluster, as does NaN, and only pixels
     clustered in both count. For labels that count from 0, such as those of :func:`imsdash.kmeans`
@@ -93,15 +97,16 @@ def measures(counts: I64) -> dict[str, float]:
     disagreeing = in_first + in_second - 2 * both
     chance = in_first * in_second / max(pairs, 1)
     kept = _pairs(table).sum(axis=1)[rows > 1] / _pairs(rows[rows > 1])
+    adjusted_rand = 1.0
+    if disagreeing:
+        adjusted_rand = (both - chance) / ((in_first + in_second) / 2 - chance)
     values = {
         "jaccard": 1 - matched / max(table.shape),
         "variation_of_information": max(
             2 * _entropy(table) - _entropy(rows) - _entropy(columns), 0
         ),
         "rand": 1 - disagreeing / max(pairs, 1),
-        "adjusted_rand": (both - chance) / ((in_first + in_second) / 2 - chance)
-        if disagreeing
-        else 1,
+        "adjusted_rand": adjusted_rand,
         "prediction_strength": kept.min(initial=1),
         "prediction_error_loss": 2 * disagreeing / total**2,
     }

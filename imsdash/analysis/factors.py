@@ -1,5 +1,6 @@
 """Independent and non-negative components, beside the principal ones."""
 
+import math
 import warnings
 
 import numpy as np
@@ -15,19 +16,20 @@ _NMF_TOLERANCE = 1e-5
 
 
 def independent(scores: F32, components: Components, seed: int = 0) -> tuple[F32, F64]:
-    """Rotate principal components by FastICA. Return scores, and loadings by component."""
+    """Rotate principal components by FastICA.
+
+    Return scores of shape (rows, components) and loadings of shape (components, columns).
+    """
     from sklearn.decomposition import FastICA
     from sklearn.exceptions import ConvergenceWarning
 
     real = components.variance > 1e-8 * components.variance[0]
     deviation = np.sqrt(components.variance[real])
     white = scores[:, real] / deviation
-    with warnings.catch_warnings(
-        action="ignore", category=ConvergenceWarning
-    ):  # noise has no preferred axes
-        fitted = FastICA(whiten=False, random_state=seed, max_iter=100, tol=1e-3).fit(
-            white[:: -(-len(white) // _ICA_SAMPLE)]
-        )
+    sample = white[:: math.ceil(len(white) / _ICA_SAMPLE)]
+    # Noise has no preferred axes, so components that hold only noise never converge.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fitted = FastICA(whiten=False, random_state=seed, max_iter=100, tol=1e-3).fit(sample)
     sources = white @ fitted.components_.T
     loadings = (fitted.components_ * deviation) @ components.loadings[real]
     sign = np.where((sources**3).sum(axis=0) < 0, -1, 1)  # the long tail points up
@@ -58,6 +60,7 @@ def non_negative(rows: Rows, start: F64) -> tuple[F32, F64]:
 
 
 def _descend(factor: F64, gram: F64, target: Array) -> None:
+    """Update each row of one factor in place, with the other factor fixed."""
     for row in range(len(factor)):
         step = (target[row] - np.einsum("j,jn->n", gram[row], factor)) / max(gram[row, row], 1e-300)
         factor[row] = np.maximum(factor[row] + step, 0)

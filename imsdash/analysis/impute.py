@@ -1,5 +1,7 @@
 """Fill the cells that a table marks as missing. An absent peak is a zero, not one of them."""
 
+import math
+
 import numpy as np
 from sklearn.impute import KNNImputer
 from sklearn.utils.extmath import randomized_svd
@@ -20,7 +22,7 @@ def impute(values: F32, method: str) -> F32:
     filled: F32 = np.where(missing, means.astype(np.float32), values)
     if method == "knn":
         # Donors come from an even sample, which keeps the time linear in the number of pixels.
-        donors = values[:: -(-len(values) // DONORS)].astype(np.float64)
+        donors = values[:: math.ceil(len(values) / DONORS)].astype(np.float64)
         imputer = KNNImputer(n_neighbors=NEIGHBOURS, keep_empty_features=True).fit(donors)
         lacking = np.flatnonzero(missing.any(axis=1))
         for start in range(0, len(lacking), 1000):

@@ -35,6 +35,10 @@ def cut(merges: F64, k: int) -> I32:
 
 @kernel
 def _merge(gaps: Out[F64x2], sizes: Out[F64], rule: int) -> F64x2:
+    """Return the linkage matrix, of shape (groups − 1, 4). ``rule`` is an index into ``_RULES``.
+
+    ``gaps``, of shape (groups, groups) with an infinite diagonal, and ``sizes`` are overwritten.
+    """
     count = len(sizes)
     merges, node, nearest = np.empty((count - 1, 4)), np.arange(count), np.full(count, -1)
     for step in range(count - 1):

@@ -39,6 +39,7 @@ def markers(rows: Rows, mz: F64, inside: Mask, outside: Mask) -> Markers:
     sizes = np.array([np.count_nonzero(outside), np.count_nonzero(inside)])
     if not sizes.all():
         raise ImsdashError("Markers need pixels with peaks on both sides of the comparison.")
+    # 0 for a row outside, 1 for one inside, and 2 for one in neither set.
     side = (inside + 2 * (~inside & ~outside)).astype(np.uint8)
     starts, keys = _by_column(rows, side)
     wins, present = np.zeros(rows.width), np.zeros(2 * rows.width)
@@ -54,10 +55,8 @@ def markers(rows: Rows, mz: F64, inside: Mask, outside: Mask) -> Markers:
     found = present.reshape(-1, 2).T
     absent = sizes[:, None] - found
     wins += absent[0] * (found[1] + absent[1] / 2)
-    share, mean = (
-        found / sizes[:, None],
-        rows.sums(np.where(side == 2, -1, side.astype(np.int32)), 2) / sizes[:, None],
-    )
+    share = found / sizes[:, None]
+    mean = rows.sums(np.where(side == 2, -1, side.astype(np.int32)), 2) / sizes[:, None]
     # A twentieth of the average peak on both sides keeps rare peaks from infinite ratios.
     floor = mean.sum() / max(share.sum(), 1e-300) / 20
     return Markers(

@@ -16,7 +16,7 @@ from imsdash.core.section import Spectra
 
 
 class _Lookup(NamedTuple):
-    """The columns, each followed by one at NaN that nothing enters or passes."""
+    """The columns' edges and m/z in Da. Each array ends with a NaN, at which a search stops."""
 
     low: F64
     high: F64
@@ -94,6 +94,7 @@ def drop_empty_columns(rows: Rows, bins: Bins) -> tuple[Rows, Bins]:
 
 
 def _spread(spectra: Spectra, bins: Bins, columns: I32) -> Rows:
+    """Spread each peak's height over the bins near it, by the Gaussian kernel."""
     reach, inside = kernel_reach(bins.width, bins.kernel), columns >= 0
     spectra, columns = spectra.keep_points(inside), columns[inside]
     limits.require(len(columns) * (2 * reach + 1), limits.PEAKS // 10, "values under the kernel")
@@ -117,7 +118,7 @@ def _could_be(lookup: _Lookup, column: int, mz: float) -> bool:
 
 
 @inline
-def _share_out(mz: F64, errors: F64x2, pixel: int, lookup: _Lookup, columns: I32) -> None:
+def _move_doubles(mz: F64, errors: F64x2, pixel: int, lookup: _Lookup, columns: I32) -> None:
     """Of two peaks in one column, move one to a neighbour that touches it and is empty."""
     for at in range(1, len(columns)):
         column = columns[at]
@@ -145,6 +146,10 @@ def _locate(
     start: int,
     stop: int,
 ) -> None:
+    """Write each peak's column or -1, and each pixel's number of columns, for some pixels.
+
+    ``errors`` has shape (pixels, 3), ``columns`` (peaks,) and ``filled`` (pixels,).
+    """
     low, high, guide = lookup.low, lookup.high, lookup.guide
     for pixel in range(start, stop):
         first, last = spectra.offsets[pixel], spectra.offsets[pixel + 1]
@@ -163,7 +168,7 @@ def _locate(
             previous = found
         if doubles and lookup.one_peak_each:
             own = columns[first:last]
-            _share_out(spectra.mz[first:last], errors, pixel, lookup, own)
+            _move_doubles(spectra.mz[first:last], errors, pixel, lookup, own)
             doubles = 0
             for place_in_pixel in range(1, len(own)):
                 column_here = own[place_in_pixel]
@@ -181,6 +186,7 @@ def _add_up(
     start: int,
     stop: int,
 ) -> None:
+    """Write the CSR values and indices of some pixels, adding up peaks that share a column."""
     for pixel in range(start, stop):
         size, end, previous = np.uint64(indptr[pixel]), np.uint64(indptr[pixel + 1]), -1
         for at in range(np.uint64(spectra.offsets[pixel]), np.uint64(spectra.offsets[pixel + 1])):
@@ -195,6 +201,7 @@ def _add_up(
 
 @kernel
 def _count_columns(rows: Rows, start: int, stop: int) -> I64:
+    """Count the stored values ``start:stop`` by column."""
     counts = np.zeros(rows.width, np.int64)
     for column in rows.indices[start:stop]:
         counts[column] += 1

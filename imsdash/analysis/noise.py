@@ -19,7 +19,7 @@ _DRAWS = 1 << 16  # rows read one run of random numbers from different places, w
 
 class _Draws(NamedTuple):
     gains: F32
-    chances: F32
+    uniforms: F32
     starts: I64
     """Where each row begins to read."""
     donors: I64
@@ -53,17 +53,21 @@ def noisy(rows: Rows, rng: np.random.Generator) -> Rows:
 
 
 @inline
-def _offered(rows: Rows, donor: int, chances: F32, columns: I64) -> None:
+def _donor_columns(rows: Rows, donor: int, uniforms: F32, columns: I64) -> None:
     """List the columns that a row may gain from its donor, and then one past every column."""
     theirs, count = rows.indices[rows.indptr[donor] : rows.indptr[donor + 1]], np.uint64(0)
     for at in range(len(theirs)):
         columns[count] = theirs[at]
-        count += np.uint64(chances[at] < REDRAWN)
+        count += np.uint64(uniforms[at] < REDRAWN)
     columns[count] = rows.width
 
 
 @kernel
 def _noisy(rows: Rows, dropping: F32, draws: _Draws, start: int, stop: int) -> tuple[F32, I32, I64]:
+    """Return the CSR values, indices and row lengths of noisy copies of some rows.
+
+    ``dropping`` has shape (columns,): the probability that a peak in that column is dropped.
+    """
     room = rows.indptr[stop] - rows.indptr[start] + 1
     for donor in draws.donors[start:stop]:
         room += rows.indptr[donor + 1] - rows.indptr[donor]
@@ -75,8 +79,8 @@ def _noisy(rows: Rows, dropping: F32, draws: _Draws, start: int, stop: int) -> t
         columns = rows.indices[rows.indptr[row] : rows.indptr[row + 1]]
         if not len(heights):
             continue
-        factors, chances = draws.gains[draws.starts[row] :], draws.chances[draws.starts[row] :]
-        _offered(rows, draws.donors[row], chances[rows.width :], added)
+        factors, uniforms = draws.gains[draws.starts[row] :], draws.uniforms[draws.starts[row] :]
+        _donor_columns(rows, draws.donors[row], uniforms[rows.width :], added)
         weakest, taken, before = heights[0], np.uint64(0), size
         for height in heights:
             weakest = min(weakest, height)
@@ -86,7 +90,7 @@ def _noisy(rows: Rows, dropping: F32, draws: _Draws, start: int, stop: int) -> t
                 size, taken = size + one, taken + one
             taken += np.uint64(added[taken] == columns[at])
             data[size], indices[size] = heights[at] * factors[at], columns[at]
-            size += np.uint64(chances[at] >= dropping[columns[at]])
+            size += np.uint64(uniforms[at] >= dropping[columns[at]])
         size += np.uint64(size == before)  # the last peak is still there, to be kept after all
         while added[taken] < rows.width:
             data[size], indices[size] = weakest, added[taken]

@@ -35,9 +35,9 @@ def by_summary(spectra: Spectra, kind: str, reference: F64 | None = None) -> Fac
 def calibrant_heights(
     spectra: Spectra, calibrants: tuple[float, ...], errors: F64 | None = None
 ) -> F64:
-    """Return pixels by calibrants, with 0 where a calibrant is missing."""
+    """Return heights of shape (pixels, calibrants), with 0 where a calibrant is missing."""
     found = peaks.calibrant_windows(spectra, calibrants, errors)
-    return np.array([each.highest for each in found]).reshape(len(found), spectra.size).T
+    return np.array([window.highest for window in found]).reshape(len(found), spectra.size).T
 
 
 def require_calibrants(heights: F64) -> None:
@@ -51,7 +51,8 @@ def require_calibrants(heights: F64) -> None:
 def pic(heights: F64, reference: F64 | None = None) -> Factors:
     """Fit log x = μ(calibrant) + ν(pixel) over the calibrants that are present, with mean ν = 0.
 
-    The factor is exp(ν). A ``reference`` from other data replaces the fitted μ.
+    ``heights`` has shape (pixels, calibrants). The factor is exp(ν) (Conway 2016, chapter 4).
+    A ``reference`` from other data replaces the fitted μ.
     """
     present = heights > 0
     if reference is not None:

@@ -26,7 +26,7 @@ class Components:
     variance: F64
 
     def scores(self, rows: Rows) -> F32:
-        """Return rows by components."""
+        """Project rows on the components. The result has shape (rows, components)."""
         offset = np.einsum("qd,d->q", self.loadings, self.mean).astype(np.float32)
         return rows.times(self.loadings) - offset
 

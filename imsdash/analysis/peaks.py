@@ -24,7 +24,10 @@ class Window(NamedTuple):
 
 
 def window(spectra: Spectra, low: float, high: float, errors: F64 | None = None) -> Window:
-    """Look at the peaks from ``low`` to ``high``, both included, once any ``errors`` are off."""
+    """Summarise each pixel's peaks from m/z ``low`` to ``high``, both included.
+
+    Any ``errors``, of shape (pixels, 3), are taken off the peaks first.
+    """
     found = np.zeros((3, spectra.size))
     shifts = np.zeros(spectra.size) if errors is None else error_da(errors, (low + high) / 2)
     threads.in_pieces(
@@ -43,8 +46,8 @@ def calibrant_windows(
     return [window(spectra, mz - reach, mz + reach, errors) for mz in calibrants]
 
 
-def errors_that_hide(errors: F64, calibrants: tuple[float, ...]) -> F64:
-    """Keep the mass errors that are large enough to carry a calibrant out of its window."""
+def large_errors(errors: F64, calibrants: tuple[float, ...]) -> F64:
+    """Zero the mass errors that are too small to move a calibrant out of its window."""
     large = np.zeros(len(errors), bool)
     for mz in calibrants:
         large |= np.abs(error_da(errors, mz)) > CALIBRANT_TOLERANCE_DA / 4
@@ -55,7 +58,9 @@ def summary(spectra: Spectra, kind: str) -> F64:
     """Return each pixel's ``l1``, ``l2``, ``max`` or ``median``; 0 where it has no peaks."""
     result, code = np.zeros(spectra.size), _SUMMARIES.index(kind)
     threads.in_pieces(
-        lambda a, b: _summary(spectra, code, result, a, b), spectra.size, len(spectra.mz)
+        lambda start, stop: _summary(spectra, code, result, start, stop),
+        spectra.size,
+        len(spectra.mz),
     )
     return result
 
@@ -64,6 +69,10 @@ def summary(spectra: Spectra, kind: str) -> F64:
 def _window(
     spectra: Spectra, low: float, high: float, shifts: F64, found: Out[F64x2], start: int, stop: int
 ) -> None:
+    """Write the total, the highest height and its m/z to ``found``, of shape (3, pixels).
+
+    ``shifts`` is each pixel's mass error in Da.
+    """
     for pixel in range(start, stop):
         at, end = spectra.offsets[pixel], spectra.offsets[pixel + 1]
         at += np.searchsorted(spectra.mz[at:end], low + shifts[pixel])
@@ -82,6 +91,7 @@ def median(values: F32) -> float:
 
 @kernel
 def _summary(spectra: Spectra, code: int, result: Out[F64], start: int, stop: int) -> None:
+    """Write one summary of each pixel's heights. ``code`` is an index into ``_SUMMARIES``."""
     for pixel in range(start, stop):
         heights = spectra.intensity[spectra.offsets[pixel] : spectra.offsets[pixel + 1]]
         if code == 3 and len(heights):
@@ -91,4 +101,9 @@ def _summary(spectra: Spectra, code: int, result: Out[F64], start: int, stop: in
         for at in range(len(heights)):
             height = np.float64(heights[at])
             total, squares, highest = total + height, squares + height**2, max(highest, height)
-        result[pixel] = total if code == 0 else np.sqrt(squares) if code == 1 else highest
+        if code == 0:
+            result[pixel] = total
+        elif code == 1:
+            result[pixel] = np.sqrt(squares)
+        else:
+            result[pixel] = highest

@@ -34,7 +34,7 @@ class Picker(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """One spectrum's way to its peaks, for a preview."""
+    """The intermediate curves of peak picking for one spectrum, for a preview."""
 
     smoothed: F32
     baseline: F32
@@ -42,8 +42,10 @@ class Trace(NamedTuple):
 
 
 def looks_like_profile(mz: F64, intensity: Array) -> bool:
-    """Tell a sampled curve from a peak list: its steps are even, and also its neighbours are
-    alike or, where noise hides that, its steps are fine and almost none is empty.
+    """Tell a sampled curve from a peak list.
+
+    A curve has even steps in m/z. Also, neighbouring intensities are alike or, where noise hides
+    that, the steps are fine and almost no intensity is zero.
     """
     if len(mz) < 4 * SHORTEST or not np.ptp(intensity) > 0:
         return False
@@ -92,22 +94,24 @@ def wavelet_denoised(intensity: F32, width: float) -> F32:
         return intensity
     coarse, *details = pywt.wavedec(np.array(intensity), "sym4", level=level)
     limit = np.median(np.abs(details[-1])) / 0.6745 * np.sqrt(2 * np.log(len(intensity)))
-    shrunk = [np.sign(each) * np.maximum(np.abs(each) - limit, 0) for each in details]
+    shrunk = [np.sign(detail) * np.maximum(np.abs(detail) - limit, 0) for detail in details]
     return np.asarray(pywt.waverec([coarse, *shrunk], "sym4")[: len(intensity)], np.float32)
 
 
 def pick(curves: Spectra, settings: Picker, *, shared: bool) -> Spectra:
     """Return the peaks of finite profile spectra. If ``shared``, ``curves.mz`` serves them all."""
     parts = threads.in_pieces(
-        lambda a, b: _pick(curves, shared, settings, a, b), curves.size, len(curves.intensity)
+        lambda start, stop: _pick(curves, shared, settings, start, stop),
+        curves.size,
+        len(curves.intensity),
     )
-    return Spectra.counted(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+    return Spectra.counted(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 def trace(mz: F64, intensity: F32, settings: Picker) -> Trace:
     """Return the intermediate curves of one spectrum."""
     curves = np.zeros((3, len(mz)), np.float32)
-    _condition(mz, intensity, settings, curves)
+    _smooth_and_estimate_noise(mz, intensity, settings, curves)
     return Trace(curves[0], curves[1], curves[1] + settings.snr * curves[2])
 
 
@@ -117,8 +121,8 @@ def _calibrant_errors(spectra: Spectra, calibrants: tuple[float, ...]) -> F64:
     found = [peaks.window(spectra, mz * (1 - reach), mz * (1 + reach)) for mz in calibrants]
     return np.array(
         [
-            np.where(each.highest >= tall, each.mz / mz, np.nan)
-            for each, mz in zip(found, calibrants, strict=True)
+            np.where(window.highest >= tall, window.mz / mz, np.nan)
+            for window, mz in zip(found, calibrants, strict=True)
         ]
     )
 
@@ -153,6 +157,7 @@ def _is_gap(mz: F64, at: int) -> bool:
 
 @kernel
 def _smooth(values: F32, taps: F32, result: Out[F32]) -> None:
+    """Convolve a spectrum with a symmetric filter, mirroring it at both ends."""
     count, half = len(values), len(taps) // 2
     padded = np.empty(count + 2 * half, np.float32)
     for at in range(half):
@@ -185,7 +190,7 @@ def _interpolate(levels: F32, count: int, result: Out[F32]) -> None:
 
 
 @kernel
-def _condition(mz: F64, intensity: F32, picker: Picker, curves: Out[F32x2]) -> None:
+def _smooth_and_estimate_noise(mz: F64, intensity: F32, picker: Picker, curves: Out[F32x2]) -> None:
     """Write the smoothed spectrum, its baseline and its noise level to the rows of ``curves``."""
     count, gaps = len(intensity), 0
     smoothed, baseline, noise = curves[0, :count], curves[1, :count], curves[2, :count]
@@ -210,10 +215,8 @@ def _condition(mz: F64, intensity: F32, picker: Picker, curves: Out[F32x2]) -> N
     if cleared:  # the instrument has removed the baseline already
         baseline[:], noise[:] = 0, np.sqrt(floor)
         return
-    blocks, stride = (
-        max(int(count / (_WIDTHS_PER_BLOCK * picker.width)), 1),
-        max(int(picker.width * 0.7), 1),
-    )
+    blocks = max(int(count / (_WIDTHS_PER_BLOCK * picker.width)), 1)
+    stride = max(int(picker.width * 0.7), 1)
     levels, probes = np.empty(blocks, np.float32), np.empty(count, np.float32)
     for stage in range(3):  # the median, the median of what is left, then the deviation
         for block in range(blocks):
@@ -238,22 +241,23 @@ def _condition(mz: F64, intensity: F32, picker: Picker, curves: Out[F32x2]) -> N
 def _pick(
     curves: Spectra, shared: bool, picker: Picker, start: int, stop: int
 ) -> tuple[I64, F64, F32]:
+    """Return the peak count of each spectrum ``start:stop``, and the peaks' m/z and heights.
+
+    A peak is a local maximum of the smoothed spectrum that exceeds the baseline by ``picker.snr``
+    times the noise level.
+    """
     longest, reach = 1, max(int(picker.width * 0.7), 1)
     for pixel in range(start, stop):
         longest = max(longest, curves.offsets[pixel + 1] - curves.offsets[pixel])
     room = (curves.offsets[stop] - curves.offsets[start]) // 2 + 1
-    counts, found_mz, heights, found = (
-        np.zeros(stop - start, np.int64),
-        np.empty(room),
-        np.empty(room, np.float32),
-        0,
-    )
+    counts = np.zeros(stop - start, np.int64)
+    found_mz, heights, found = np.empty(room), np.empty(room, np.float32), 0
     work = np.empty((3, longest), np.float32)
     value, baseline, noise = work[0], work[1], work[2]
     for pixel in range(start, stop):
         first, last = curves.offsets[pixel], curves.offsets[pixel + 1]
         mz, count = curves.mz[: last - first] if shared else curves.mz[first:last], last - first
-        _condition(mz, curves.intensity[first:last], picker, work)
+        _smooth_and_estimate_noise(mz, curves.intensity[first:last], picker, work)
         for at in range(1, count - 1):
             if value[at] - baseline[at] <= max(picker.snr * noise[at], 1e-5 * abs(baseline[at])):
                 continue

@@ -15,7 +15,7 @@ from imsdash.core.section import Spectra
 
 VERSIONS = (*NORMALISATIONS, "log", "log-pic")
 LEAST_SHARE = 0.3
-"""A peak in no more than this share of the pixels is too rare to be trusted as a calibrant."""
+"""A peak in no more than this share of the pixels is too rare to serve as a calibrant."""
 _CLEAR_GAIN = 0.95  # a normalisation must bring the mean CV down to this share of the raw one
 _ISOTOPE_STEP_DA = 1.00335
 _ISOTOPES = 5  # enough for a peptide of 4,000 Da
@@ -70,7 +70,7 @@ def held_out_heights(
     """Return the calibrant at ``mz`` under some normalisations; NaN in pixels that lack it.
 
     A factor that includes the calibrant would flatten it, so each comes from the other peaks
-    alone. A pixel with nothing else to go by keeps factor 1, so that every normalisation is judged
+    alone. A pixel with nothing else to go by keeps factor 1, so that every normalisation is scored
     on the same pixels. PIC is missing from the result if the section has no other calibrant.
     """
     heights = normalise.calibrant_heights(spectra, (mz,))[:, 0]
@@ -96,15 +96,15 @@ def held_out_heights(
 def quality(
     measured: Spectra, errors: F64, calibrants: tuple[float, ...], positions: F64
 ) -> Report:
-    """Judge every normalisation by the calibrants, which are sought where ``errors`` put them.
+    """Score every normalisation by the calibrants, which are sought where ``errors`` put them.
 
-    ``positions`` is pixels by 2.
+    ``errors`` has shape (pixels, 3), and ``positions`` holds x and y, of shape (pixels, 2).
     """
     spectra = recalibrated(measured, errors)
     windows = peaks.calibrant_windows(measured, calibrants, errors)
     heights = normalise.calibrant_heights(spectra, calibrants)
-    each_calibrant = list(zip(calibrants, windows, _drifts(heights, positions), strict=True))
-    rows = threads.each(lambda own: _calibrant(spectra, calibrants, *own), each_calibrant)
+    arguments = list(zip(calibrants, windows, _drifts(heights, positions), strict=True))
+    rows = threads.parallel_map(lambda own: _calibrant(spectra, calibrants, *own), arguments)
     mean_cv = _mean_cvs([row for row in rows if row["counted"]])
     pic_problem = _pic_problem(heights, mean_cv)
     usable = {kind: cv for kind, cv in mean_cv.items() if kind != "pic" or not pic_problem}

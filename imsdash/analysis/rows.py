@@ -98,18 +98,20 @@ class Rows(NamedTuple):
         return self.take(chosen).sums(np.arange(len(chosen), dtype=np.int32), len(chosen))
 
     def times(self, vectors: Array) -> F32:
-        """Return the dot product of every row with every row of ``vectors``."""
+        """Multiply by ``vectors`` of shape (n, columns). The dot products have shape (rows, n)."""
         block = as_block(self.centre(vectors))
         product = np.empty((self.size, block.shape[1]), np.float32)
         work = len(self.data) * block.shape[1] // lanes.WIDTH
-        threads.in_pieces(lambda a, b: _times(self, block, product, a, b), self.size, work)
+        threads.in_pieces(
+            lambda start, stop: _times(self, block, product, start, stop), self.size, work
+        )
         return product[:, : len(vectors)]
 
     def combinations(self, weights: Array) -> F64:
-        """Return one weighted sum of the rows for each column of ``weights``."""
+        """Return weighted sums of the rows, of shape (n, columns), for weights of (rows, n)."""
         block = as_block(weights.T)
         parts = threads.in_pieces(
-            lambda a, b: _combine(self, block, a, b), self.size, 2 * len(self.data)
+            lambda start, stop: _combine(self, block, start, stop), self.size, 2 * len(self.data)
         )
         return self.centre(np.ascontiguousarray(_total(parts).T[: weights.shape[1]], np.float64))
 
@@ -119,7 +121,9 @@ class Rows(NamedTuple):
         # Pieces pay off only while the data outweigh the sums that each piece allocates.
         work = len(self.data) if len(self.data) > 16 * count * self.width else 0
         parts = threads.in_pieces(
-            lambda a, b: group_sums(self, groups, weight, count, a, b), self.size, work
+            lambda start, stop: group_sums(self, groups, weight, count, start, stop),
+            self.size,
+            work,
         )
         return self.centre(_total(parts))
 
@@ -133,7 +137,7 @@ class Rows(NamedTuple):
         points, groups = self.centre(np.array([point], np.float64)), np.zeros(self.size, np.int32)
         result = np.empty(self.size)
         threads.in_pieces(
-            lambda a, b: squared_distances(self, points, groups, result, a, b),
+            lambda start, stop: squared_distances(self, points, groups, result, start, stop),
             self.size,
             len(self.data),
         )
@@ -208,7 +212,7 @@ def add_row(rows: Rows, row: int, weight: float, sums: F64x2, group: Any) -> Non
 
 @kernel
 def group_sums(rows: Rows, groups: I32, weight: F64, count: int, start: int, stop: int) -> F64x2:
-    """Add up the weighted rows ``start:stop`` by group."""
+    """Add up the weighted rows ``start:stop`` by group. The result is (count, columns)."""
     sums = np.zeros((count, rows.width))
     for row in range(start, stop):
         if groups[row] >= 0:
@@ -239,6 +243,7 @@ def squared_distances(
 
 @kernel
 def _times(rows: Rows, block: F32x2, product: Out[F32x2], start: int, stop: int) -> None:
+    """Write the rows ``start:stop`` of ``rows @ block``. ``block`` has shape (columns, n)."""
     stride = block.shape[1]
     for row in range(start, stop):
         for lane in range(0, stride, lanes.WIDTH):
@@ -248,6 +253,7 @@ def _times(rows: Rows, block: F32x2, product: Out[F32x2], start: int, stop: int)
 
 @kernel
 def _combine(rows: Rows, weights: F32x2, start: int, stop: int) -> F32x2:
+    """Return ``rows.T @ weights``, of shape (columns, n), over the rows ``start:stop``."""
     stride = weights.shape[1]
     total = empty_block(rows.width, stride)
     for row in range(start, stop):
@@ -265,6 +271,7 @@ def _combine(rows: Rows, weights: F32x2, start: int, stop: int) -> F32x2:
 
 @kernel
 def _take(rows: Rows, chosen: I64, indptr: I64) -> tuple[F32, U32]:
+    """Return the CSR values and indices of the chosen rows, whose new ``indptr`` is given."""
     data = np.empty(indptr[-1], np.float32)
     indices = np.empty(0 if rows.dense else indptr[-1], np.uint32)
     for position in range(len(chosen)):

@@ -24,7 +24,7 @@ def outlines(mask: Mask, grid: Grid) -> list[Polygon]:
     picture = np.pad(grid.picture(mask.astype(np.float32)), 1)
     tracer: Any = contourpy.contour_generator(z=picture, fill_type="OuterOffset")
     points, offsets = tracer.filled(0.5, 2)
-    return [np.split(each - 1, cuts[1:-1]) for each, cuts in zip(points, offsets, strict=True)]
+    return [np.split(rings - 1, cuts[1:-1]) for rings, cuts in zip(points, offsets, strict=True)]
 
 
 def moved(points: F64, matrix: Array) -> F64:

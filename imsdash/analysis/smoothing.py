@@ -43,7 +43,7 @@ class Neighbourhoods(NamedTuple):
         values = np.ascontiguousarray(values, np.float32)
         result = np.zeros_like(values)
         threads.in_pieces(
-            lambda a, b: _average(self, values, adaptive, result, a, b),
+            lambda start, stop: _average(self, values, adaptive, result, start, stop),
             len(values),
             values.size * len(self.steps) // 4,
         )
@@ -60,6 +60,10 @@ class Neighbourhoods(NamedTuple):
 def _average(
     around: Neighbourhoods, values: F32x2, adaptive: bool, result: Out[F32x2], start: int, stop: int
 ) -> None:
+    """Add the Gaussian-weighted neighbourhood means of some pixels to ``result``.
+
+    ``values`` and ``result`` have shape (pixels, components).
+    """
     count, width = len(around.steps), values.shape[1]
     others, weights, gaps = np.empty(count, np.uint64), np.empty(count, np.float32), np.zeros(count)
     for pixel in range(start, stop):
@@ -74,12 +78,12 @@ def _average(
                         gap += (values[pixel, column] - values[other, column]) ** 2
                     gaps[found], widest = gap, max(widest, float(gap))
                 found += 1
-        for each in range(found):
+        for neighbour in range(found):
             if widest > 0:  # λ is half the widest gap, so 2λ² is half its square
-                weights[each] *= np.exp(-2 * gaps[each] / widest)
-            total += weights[each]
+                weights[neighbour] *= np.exp(-2 * gaps[neighbour] / widest)
+            total += weights[neighbour]
         target = result[pixel]
-        for each in range(found):
-            share, source = weights[each] / total, values[others[each]]
+        for neighbour in range(found):
+            share, source = weights[neighbour] / total, values[others[neighbour]]
             for column in range(width):
                 target[column] += share * source[column]

@@ -71,7 +71,7 @@ class Space:
         )
 
     def squared_gaps(self, points: F64) -> F64:
-        """Return squared Euclidean distances, rows by points."""
+        """Return squared Euclidean distances, of shape (rows, points)."""
         if len(points) == 1:
             return self.rows.squared_distances(points[0])[:, None]
         offsets = points - self.mean  # working around the mean keeps float32 products accurate
@@ -81,7 +81,7 @@ class Space:
         return np.maximum(gaps, 0, out=gaps)
 
     def distances(self, points: F64) -> F64:
-        """Return this space's own distances, rows by points."""
+        """Return this space's own distances, of shape (rows, points)."""
         if self.power != 2:
             return _lp_distances(self.rows, points, self.power)
         gaps = self.squared_gaps(points)
@@ -111,17 +111,20 @@ def _lp_distances(rows: Rows, points: F64, power: float) -> F64:
     if power == np.inf:
         order = np.argsort(-np.abs(points), axis=1)
         threads.in_pieces(
-            lambda a, b: _chebyshev(rows, 1 / unit, block, order.ravel(), result.ravel(), a, b),
+            lambda start, stop: _chebyshev(
+                rows, 1 / unit, block, order.ravel(), result.ravel(), start, stop
+            ),
             rows.size,
             work,
         )
         return result * unit
     alone = np.abs(block, dtype=np.float64) ** power
-    total = alone.sum(axis=0) * (not rows.dense)
-    alone *= not rows.dense
+    if rows.dense:  # every column is stored, so there are no zeros to account for
+        alone[:] = 0
+    total = alone.sum(axis=0)
     threads.in_pieces(
-        lambda a, b: _power_sums(
-            rows, (1 / unit, power), block, alone.ravel(), result.ravel(), a, b
+        lambda start, stop: _power_sums(
+            rows, (1 / unit, power), block, alone.ravel(), result.ravel(), start, stop
         ),
         rows.size,
         work,
@@ -178,6 +181,11 @@ def _power_sums(
 def _chebyshev(
     rows: Rows, factor: float, block: F32x2, order: I64, result: Out[F64], start: int, stop: int
 ) -> None:
+    """Write the largest |x − y| of each row and point to ``result``, flat (rows, points).
+
+    ``block`` holds the points, of shape (columns, points). ``order`` lists each point's columns
+    from its largest coordinate down.
+    """
     width, count = block.shape
     stored_by, largest = np.full(width, -1), np.empty(count, np.float32)
     for row in range(start, stop):
@@ -192,7 +200,10 @@ def _chebyshev(
             for point in range(count):
                 largest[point] = max(largest[point], abs(value - others[point]))
         for point in range(count):  # the point's largest coordinate where the row is zero
-            for column in order[point * width : (point + 1) * width * (last - first < width)]:
+            if last - first == width:  # it is zero nowhere
+                result[row * count + point] = largest[point]
+                continue
+            for column in order[point * width : (point + 1) * width]:
                 if stored_by[column] != row:
                     largest[point] = max(largest[point], abs(block[column, point]))
                     break

@@ -38,5 +38,5 @@ def transform(binned: Rows, kind: str, factors: F64) -> Rows:
         part += 1  # log1p has no vectorised form on most processors
         np.log(part, out=part)
 
-    threads.each(take_logs, range(0, binned.size, step))
+    threads.parallel_map(take_logs, range(0, binned.size, step))
     return binned._replace(data=frozen(data, np.float32))

@@ -114,7 +114,11 @@ def elbow(counts: Array, within: Array) -> int | None:
 
 
 def wadp(original: Array, perturbed: Array) -> float:
-    """Return the size-weighted share of each cluster's pairs that come apart. 0 is left out."""
+    """Return the weighted average of discrepant pairs (WADP) between two labellings.
+
+    That is the share of each cluster's pixel pairs that come apart, weighted by the cluster's size.
+    Label 0 is left out.
+    """
     table = compare.contingency(original, perturbed)[1:, 1:].astype(float)
     sizes = table.sum(axis=1)
     kept = (table * (table - 1)).sum(axis=1) / np.maximum(sizes * (sizes - 1), 1)
@@ -125,8 +129,6 @@ def redundancy(labels: I32, adjacent: I64) -> float:
     """Return the share of all pairs that are split, less the share of adjacent pairs that are."""
     sizes = np.bincount(labels).astype(float)
     split = 1 - (sizes * (sizes - 1)).sum() / max(len(labels) * (len(labels) - 1), 1)
-    return (
-        float(split - np.mean(labels[adjacent[0]] != labels[adjacent[1]]))
-        if adjacent.size
-        else np.nan
-    )
+    if not adjacent.size:
+        return np.nan
+    return float(split - np.mean(labels[adjacent[0]] != labels[adjacent[1]]))

@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,18 @@ from imsdash.pipeline.evidence import as_table
 _RECORD = "done.json"
 _MARK = ".imsdash-batch"
 _DIED = "The process that worked on it died, perhaps for want of memory."
+
+
+@dataclass(frozen=True)
+class _Record:
+    """What was done for one section, as its ``done.json`` holds it."""
+
+    stamp: str
+    """Identifies the input files and the settings."""
+    files: list[str]
+    rows: list[dict[str, Any]]
+    """The section's rows of ``summary.csv``."""
+    problems: list[str]
 
 
 def _recipes(arguments: Namespace) -> dict[str, dict[str, str]]:
@@ -72,10 +85,8 @@ def _orders(arguments: Namespace) -> dict[Path, Order]:
     titles = [
         path.relative_to(folder).as_posix() if path != folder else path.name for path in paths
     ]
-    names, reading = (
-        map(file_name, distinct([file_name(title) for title in titles])),
-        common.reading_of(arguments).texts(),
-    )
+    names = map(file_name, distinct([file_name(title) for title in titles]))
+    reading = common.reading_of(arguments).texts()
     return {
         out / name: Order(str(path), title, reading, recipes, model)
         for name, path, title in zip(names, paths, titles, strict=True)
@@ -98,9 +109,10 @@ def _locally(orders: dict[Path, Order], jobs: int) -> Iterator[tuple[Path, Done]
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
     for folder, order in died.items():  # alone, to see which one is to blame
-        yield from (
-            [(folder, Done({}, [], [_DIED]))] if len(orders) == 1 else _locally({folder: order}, 1)
-        )
+        if len(orders) == 1:
+            yield folder, Done({}, [], [_DIED])
+        else:
+            yield from _locally({folder: order}, 1)
 
 
 def _on_dask(orders: dict[Path, Order], address: str) -> Iterator[tuple[Path, Done]]:
@@ -125,16 +137,26 @@ def _on_dask(orders: dict[Path, Order], address: str) -> Iterator[tuple[Path, Do
                 ) from None
 
 
-def _record(folder: Path, order: Order) -> dict[str, Any] | None:
+def _earlier_record(folder: Path, order: Order) -> _Record | None:
     """Return what an earlier run found, if it was given the same files and settings."""
     try:
-        record: dict[str, Any] = json.loads((folder / _RECORD).read_bytes())
-        current = record["stamp"] == order.stamp() and all(
-            (folder / name).is_file() for name in record["files"]
+        record = _Record(**json.loads((folder / _RECORD).read_bytes()))
+        current = record.stamp == order.stamp() and all(
+            (folder / name).is_file() for name in record.files
         )
     except (OSError, ValueError, LookupError, TypeError):
         return None
-    return record if current and not record["problems"] else None
+    return record if current and not record.problems else None
+
+
+def _save(folder: Path, done: Done, record: _Record) -> None:
+    """Write a section's files. The record comes last, so that an interrupted run is redone."""
+    folder.mkdir(exist_ok=True)
+    (folder / _RECORD).unlink(missing_ok=True)
+    files = done.files | {_RECORD: json.dumps(asdict(record)).encode()}
+    for name, data in files.items():
+        with atomic(folder / name) as draft:
+            draft.write_bytes(data)
 
 
 def batch(arguments: Namespace) -> int:
@@ -145,30 +167,21 @@ def batch(arguments: Namespace) -> int:
         (arguments.out / _MARK).touch()  # so that results are never taken for sections
     stamps = {folder: order.stamp() for folder, order in orders.items()}
     records = {
-        folder: record for folder, order in orders.items() if (record := _record(folder, order))
+        folder: record
+        for folder, order in orders.items()
+        if (record := _earlier_record(folder, order))
     }
     if records:
         common.say(f"{counted(len(records), 'section')} done earlier.")
     if waiting := {folder: order for folder, order in orders.items() if folder not in records}:
         jobs = max(arguments.jobs or threads.THREADS, 1)
-        for folder, done in (
-            _on_dask(waiting, arguments.scheduler)
-            if arguments.scheduler
-            else _locally(waiting, jobs)
-        ):
-            records[folder] = {
-                "stamp": stamps[folder],
-                "files": list(done.files),
-                "rows": done.rows,
-                "problems": done.problems,
-            }
-            folder.mkdir(exist_ok=True)
-            (folder / _RECORD).unlink(missing_ok=True)
-            for name, data in (
-                done.files | {_RECORD: json.dumps(records[folder]).encode()}
-            ).items():
-                with atomic(folder / name) as draft:
-                    draft.write_bytes(data)
+        if arguments.scheduler:
+            results = _on_dask(waiting, arguments.scheduler)
+        else:
+            results = _locally(waiting, jobs)
+        for folder, done in results:
+            records[folder] = _Record(stamps[folder], list(done.files), done.rows, done.problems)
+            _save(folder, done, records[folder])
             common.say(
                 f"[{len(records)}/{len(orders)}] {orders[folder].title}: "
                 f"{' '.join(done.problems) or 'done'}"
@@ -181,11 +194,11 @@ def batch(arguments: Namespace) -> int:
         blank | {"file": order.title} | row
         for folder, order in orders.items()
         for row in (
-            *records[folder]["rows"],
-            *({"problem": problem} for problem in records[folder]["problems"]),
+            *records[folder].rows,
+            *({"problem": problem} for problem in records[folder].problems),
         )
     ]
     common.write_text(arguments.out / "summary.csv", as_csv(as_table(rows)))
-    if failed := [order.title for folder, order in orders.items() if records[folder]["problems"]]:
+    if failed := [order.title for folder, order in orders.items() if records[folder].problems]:
         raise ImsdashError(f"{len(failed)} of {len(orders)} sections failed: {', '.join(failed)}.")
     return 0

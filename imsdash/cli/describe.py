@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from imsdash.analysis.compare import compare as compare_labels
@@ -21,14 +22,17 @@ def _show(values: dict[str, Any], arguments: Namespace) -> None:
         common.print_json(values)
         return
     for name, value in values.items():
-        text = (
-            " ".join(map(str, value))
-            if isinstance(value, list | tuple)
-            else f"{value:.10g}"
-            if isinstance(value, float)
-            else value
-        )
-        print(f"{name.replace('_', ' '):26}{'unknown' if value is None else text}")
+        print(f"{name.replace('_', ' '):26}{_as_text(value)}")
+
+
+def _as_text(value: Any) -> str:
+    if value is None:
+        return "unknown"
+    if isinstance(value, list | tuple):
+        return " ".join(map(str, value))
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return str(value)
 
 
 def info(arguments: Namespace) -> None:
@@ -36,7 +40,7 @@ def info(arguments: Namespace) -> None:
     reading = common.reading_of(arguments)
     with naming(arguments.input):
         found = Import(arguments.input, reading).info()
-    _show(found, arguments)
+    _show(asdict(found), arguments)
 
 
 def compare(arguments: Namespace) -> None:

@@ -57,150 +57,156 @@ def build_parser() -> argparse.ArgumentParser:
         recipe: Stage | None = None,
         json: bool = False,
     ) -> Any:
-        own = commands.add_parser(
+        subparser = commands.add_parser(
             run.partition(".")[2], help=summary, description=summary, allow_abbrev=False
         )
-        own.set_defaults(run=run)
+        subparser.set_defaults(run=run)
         if json:
-            own.add_argument("--json", action="store_true", help="Print JSON.")
+            subparser.add_argument("--json", action="store_true", help="Print JSON.")
         if recipe is not None:
-            _add_settings(own, "analysis", Recipe, recipe)
+            _add_settings(subparser, "analysis", Recipe, recipe)
         if reads:
             _add_settings(
-                own,
+                subparser,
                 "reading",
                 Reading,
                 skip=["calibrants"] if (recipe or 0) >= Stage.FEATURES else [],
             )
-        return own
+        return subparser
 
-    def out(own: Any, what: str, metavar: str = "FILE") -> None:
-        own.add_argument("--out", type=Path, required=True, metavar=metavar, help=what)
+    def add_output(subparser: Any, what: str, metavar: str = "FILE") -> None:
+        subparser.add_argument("--out", type=Path, required=True, metavar=metavar, help=what)
 
-    one: dict[str, Any] = {"type": Path, "metavar": "INPUT", "help": "A section's file or folder."}
-    annotated = one | {"help": "Sections, each followed by any annotation files of its own."}
+    section_input: dict[str, Any] = {
+        "type": Path,
+        "metavar": "INPUT",
+        "help": "A section's file or folder.",
+    }
+    annotated_input = section_input | {
+        "help": "Sections, each followed by any annotation files of its own."
+    }
 
-    own = command("serve.serve", "Start the dashboard.")
-    own.add_argument("inputs", nargs="*", **annotated)
-    own.add_argument("--open", action="store_true", help="Open it in the browser.")
-    _add_settings(own, "server", Serving, skip=["password"])
+    subparser = command("serve.serve", "Start the dashboard.")
+    subparser.add_argument("inputs", nargs="*", **annotated_input)
+    subparser.add_argument("--open", action="store_true", help="Open it in the browser.")
+    _add_settings(subparser, "server", Serving, skip=["password"])
 
     command("describe.info", "Describe a file as it is stored.", json=True).add_argument(
-        "input", **one
+        "input", **section_input
     )
     command(
         "describe.qc", "Show how even the calibrants are.", recipe=Stage.FEATURES, json=True
-    ).add_argument("input", **one)
+    ).add_argument("input", **section_input)
 
-    own = command(
+    subparser = command(
         "analyse.cluster", "Cluster one section, or several together.", recipe=Stage.SPLITS
     )
-    own.add_argument("inputs", nargs="+", **one)
-    out(own, "The labels, as CSV.")
-    own.add_argument(
+    subparser.add_argument("inputs", nargs="+", **section_input)
+    add_output(subparser, "The labels, as CSV.")
+    subparser.add_argument(
         "--save-model", type=Path, metavar="FILE", help="Also keep the result as a model."
     )
-    own.add_argument(
+    subparser.add_argument(
         "--cancer",
         type=Path,
         metavar="FILE",
         help="The pixels marked as cancer, for the model and the report.",
     )
-    own.add_argument(
+    subparser.add_argument(
         "--summary",
         type=Path,
         metavar="FILE",
         help="Each cluster's share and area in each section, as CSV.",
     )
-    own.add_argument("--report", type=Path, metavar="FILE", help="An HTML report.")
+    subparser.add_argument("--report", type=Path, metavar="FILE", help="An HTML report.")
 
-    own = command(
+    subparser = command(
         "analyse.peaks",
         "List the columns of the matrix: one for each molecule.",
         recipe=Stage.PEAKS,
     )
-    own.add_argument("inputs", nargs="+", **one)
-    out(own, "Each column's m/z, its number of pixels and its mean height, as CSV.")
+    subparser.add_argument("inputs", nargs="+", **section_input)
+    add_output(subparser, "Each column's m/z, its number of pixels and its mean height, as CSV.")
 
-    own = command(
+    subparser = command(
         "describe.compare",
         "Compare two label files, joined on coordinates.",
         reads=False,
         json=True,
     )
-    own.add_argument("files", nargs=2, type=Path, metavar="LABELS")
+    subparser.add_argument("files", nargs=2, type=Path, metavar="LABELS")
 
-    own = command(
+    subparser = command(
         "analyse.markers", "Rank the peaks that set a cluster apart.", recipe=Stage.FEATURES
     )
-    own.add_argument("input", **one)
-    own.add_argument("--labels", type=Path, required=True, metavar="FILE")
-    own.add_argument("--cluster", type=int, required=True, metavar="N")
-    own.add_argument(
+    subparser.add_argument("input", **section_input)
+    subparser.add_argument("--labels", type=Path, required=True, metavar="FILE")
+    subparser.add_argument("--cluster", type=int, required=True, metavar="N")
+    subparser.add_argument(
         "--against", type=int, metavar="N", help="Another cluster. Default: all the others."
     )
-    own.add_argument(
+    subparser.add_argument(
         "--rank",
         choices=("dipps", "auc", "log2_fold_change"),
         default="dipps",
         help="The order of the rows. The dashboard uses auc. Default: dipps.",
     )
-    out(own, "The ranking, as CSV.")
+    add_output(subparser, "The ranking, as CSV.")
 
-    own = command(
+    subparser = command(
         "analyse.evidence",
         "Print the numbers of the Methods page as CSV.",
         recipe=Stage.SPLITS,
         json=True,
     )
-    own.add_argument("input", **one)
-    own.add_argument("--topic", choices=TOPICS, default="k")
-    own.add_argument(
+    subparser.add_argument("input", **section_input)
+    subparser.add_argument("--topic", choices=TOPICS, default="k")
+    subparser.add_argument(
         "--cancer", type=Path, metavar="FILE", help="The pixels marked as cancer, for steadiness."
     )
 
-    own = command(
+    subparser = command(
         "predict.train", "Make a model from named regions.", recipe=Stage.SPACE, json=True
     )
-    own.add_argument("inputs", nargs="+", **annotated)
-    own.add_argument("--cancer", metavar="NAME", help="The region that is cancer.")
-    out(own, "The model.")
+    subparser.add_argument("inputs", nargs="+", **annotated_input)
+    subparser.add_argument("--cancer", metavar="NAME", help="The region that is cancer.")
+    add_output(subparser, "The model.")
 
-    own = command("predict.apply", "Give new sections the classes of a model.")
-    own.add_argument("model", type=Path, metavar="MODEL")
-    own.add_argument("inputs", nargs="+", **one)
-    out(own, "The labels and distances to cancer, as CSV.")
+    subparser = command("predict.apply", "Give new sections the classes of a model.")
+    subparser.add_argument("model", type=Path, metavar="MODEL")
+    subparser.add_argument("inputs", nargs="+", **section_input)
+    add_output(subparser, "The labels and distances to cancer, as CSV.")
 
-    own = command("batch.batch", "Run every section of a folder.", recipe=Stage.CLUSTERS)
-    own.add_argument("folder", type=Path, metavar="FOLDER")
-    out(own, "Where labels, reports and the summary go.", "DIR")
-    own.add_argument(
+    subparser = command("batch.batch", "Run every section of a folder.", recipe=Stage.CLUSTERS)
+    subparser.add_argument("folder", type=Path, metavar="FOLDER")
+    add_output(subparser, "Where labels, reports and the summary go.", "DIR")
+    subparser.add_argument(
         "--recipe",
         action="append",
         metavar="NAME=VALUE,...",
         help="Changes to the options below; once for each recipe.",
     )
-    own.add_argument("--model", type=Path, metavar="FILE", help="Apply a model instead.")
-    own.add_argument("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-    own.add_argument(
+    subparser.add_argument("--model", type=Path, metavar="FILE", help="Apply a model instead.")
+    subparser.add_argument("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+    subparser.add_argument(
         "--jobs",
         type=int,
         metavar="N",
         help="Sections at a time on this machine. Default: one for each core.",
     )
 
-    own = command("store.convert", "Store a section as .imsdash or .h5ad.", recipe=Stage.BINS)
-    own.add_argument("input", **one)
-    out(own, "A name that ends in .imsdash or .h5ad.", "PATH")
+    subparser = command("store.convert", "Store a section as .imsdash or .h5ad.", recipe=Stage.BINS)
+    subparser.add_argument("input", **section_input)
+    add_output(subparser, "A name that ends in .imsdash or .h5ad.", "PATH")
 
-    own = command("store.demo", "Write a synthetic section.", reads=False)
-    own.add_argument("--pixels", type=int, default=14_000)
-    own.add_argument("--seed", type=int, default=0)
-    own.add_argument(
+    subparser = command("store.demo", "Write a synthetic section.", reads=False)
+    subparser.add_argument("--pixels", type=int, default=14_000)
+    subparser.add_argument("--seed", type=int, default=0)
+    subparser.add_argument(
         "--kind", choices=KINDS, default="peptides", help="TOF peptides, or high-resolution lipids."
     )
-    own.add_argument(
+    subparser.add_argument(
         "--truth", type=Path, metavar="FILE", help="Also write the true tissues as labels."
     )
-    out(own, "A name that ends in .imsdash or .h5ad.", "PATH")
+    add_output(subparser, "A name that ends in .imsdash or .h5ad.", "PATH")
     return parser

@@ -20,7 +20,7 @@ def train(arguments: Namespace) -> None:
     sections = []
     for path, annotations in common.with_annotations(arguments.inputs):
         section = common.section_of(path, arguments)
-        added = tuple(region for each in annotations for region in read_regions(each, section))
+        added = tuple(region for file in annotations for region in read_regions(file, section))
         sections.append(section.described(regions=added or section.regions))
     recipe = common.recipe_of(arguments, None)
     model = models.train(sections, recipe, cancer=arguments.cancer)
@@ -39,7 +39,7 @@ def apply(arguments: Namespace) -> None:
 
     def frames() -> Iterator[pl.DataFrame]:
         for path in arguments.inputs:
-            section = study_files.told_apart(
+            section = study_files.with_distinct_name(
                 common.section_of(path, arguments), path, arguments.inputs
             )
             titles.append(section.title)

@@ -20,7 +20,7 @@ THREADS = int(os.environ.get("IMSDASH_THREADS") or numba.config.NUMBA_DEFAULT_NU
 _helpers = ThreadPoolExecutor(max(THREADS - 1, 1), thread_name_prefix="imsdash-compute")
 
 
-def each(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+def parallel_map(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     """Return ``function`` of every item, in order.
 
     The calling thread works too and never waits for a helper to become free, so a small job is
@@ -57,4 +57,4 @@ def in_pieces(function: Callable[[int, int], _Result], count: int, work: int) ->
     pieces = 1 << int(max(work / _WORK_PER_PIECE, 1) ** 0.7).bit_length() - 1
     pieces = max(min(pieces, _MOST_PIECES, count), 1)
     cuts = [count * piece // pieces for piece in range(pieces + 1)]
-    return each(lambda span: function(*span), list(pairwise(cuts)))
+    return parallel_map(lambda span: function(*span), list(pairwise(cuts)))

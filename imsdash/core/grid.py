@@ -117,7 +117,7 @@ def _spacing(x: F64, y: F64) -> float:
 
 
 def _fitted(levels: F64, near: float) -> tuple[F64, float] | None:
-    """Join the levels that jitter has parted, and count the steps from each line to the next."""
+    """Merge coordinates that differ only by jitter. Return their raster indices and the step."""
     line = np.r_[0, np.cumsum(np.diff(levels) > 2 * _OFF_GRID * near)]
     centres = np.bincount(line, levels) / np.bincount(line)
     if np.abs(levels - centres[line]).max() > _OFF_GRID * near:

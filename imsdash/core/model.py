@@ -11,6 +11,7 @@ class Head(NamedTuple):
     """The classes under one distance."""
 
     centroids: F64
+    """Shape (classes, columns) or, after PCA, (classes, components)."""
     reach: F64
     """For each class, the distance beyond which a pixel is unknown."""
     cancer: int

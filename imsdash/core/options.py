@@ -146,13 +146,13 @@ class Settings:
     @cache
     def options(cls) -> dict[str, Option]:
         """Return the description of each setting."""
-        return {each.name: each.metadata["option"] for each in fields(cls)}
+        return {setting.name: setting.metadata["option"] for setting in fields(cls)}
 
     @classmethod
     @cache
     def defaults(cls) -> dict[str, Any]:
         """Return the default of each setting."""
-        return {each.name: each.default for each in fields(cls)}
+        return {setting.name: setting.default for setting in fields(cls)}
 
     @classmethod
     def parse(

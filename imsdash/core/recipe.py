@@ -78,37 +78,65 @@ def distance_name(distance: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Settings):
-    """How to turn a section into clusters. docs/methods.md defines each setting."""
+    """How to turn a section into clusters. docs/methods.md defines each setting.
+
+    A recipe is immutable, and :meth:`but` gives a changed copy. A value out of range, or settings
+    that do not go together, raise :class:`imsdash.ImsdashError`.
+    """
 
     normalisation: str = option(
-        "none", "Normalisation", "Evens out how strongly each pixel was measured.",
-        choices=NORMALISATIONS, stage=Stage.FEATURES,
-    )  # fmt: skip
+        "none",
+        "Normalisation",
+        "Evens out how strongly each pixel was measured.",
+        choices=NORMALISATIONS,
+        stage=Stage.FEATURES,
+    )
     transform: str = option(
-        "log", "Transform", "Stops a few tall peaks from deciding everything.",
-        choices={"none": "None", "binary": "Binary", "log": "Log"}, stage=Stage.FEATURES,
-    )  # fmt: skip
+        "log",
+        "Transform",
+        "Stops a few tall peaks from deciding everything.",
+        choices={"none": "None", "binary": "Binary", "log": "Log"},
+        stage=Stage.FEATURES,
+    )
     distance: str = option(
-        "cosine", "Distance", "Euclidean compares peak heights, cosine only their pattern.",
-        choices=DISTANCES, stage=Stage.SPACE,
-    )  # fmt: skip
+        "cosine",
+        "Distance",
+        "Euclidean compares peak heights, cosine only their pattern.",
+        choices=DISTANCES,
+        stage=Stage.SPACE,
+    )
     k: int = option(
-        4, "Clusters (k)", "How many kinds of tissue to look for.",
-        number=int, low=2, high=MOST_CLUSTERS, stage=Stage.CLUSTERS,
-    )  # fmt: skip
+        4,
+        "Clusters (k)",
+        "How many kinds of tissue to look for.",
+        number=int,
+        low=2,
+        high=MOST_CLUSTERS,
+        stage=Stage.CLUSTERS,
+    )
     pca: int = option(
-        0, "Components", "Keeps only this many main patterns (principal components); 0 keeps all.",
-        number=int, high=100, stage=Stage.SPACE, metavar="Q",
-    )  # fmt: skip
+        0,
+        "Components",
+        "Keeps only this many main patterns (principal components); 0 keeps all.",
+        number=int,
+        high=100,
+        stage=Stage.SPACE,
+        metavar="Q",
+    )
     method: str = option(
-        "kmeans", "Method", "The rule that groups the pixels.",
-        choices={name: method.label for name, method in METHODS.items()}, stage=Stage.CLUSTERS,
-    )  # fmt: skip
+        "kmeans",
+        "Method",
+        "The rule that groups the pixels.",
+        choices={name: method.label for name, method in METHODS.items()},
+        stage=Stage.CLUSTERS,
+    )
     linkage: str = option(
-        "ward", "Linkage", "How the hierarchical method measures the gap between two groups.",
+        "ward",
+        "Linkage",
+        "How the hierarchical method measures the gap between two groups.",
         choices={name: name.title() for name in ("single", "average", "complete", "ward")},
         stage=Stage.CLUSTERS,
-    )  # fmt: skip
+    )
     som_radius: int = option(
         1,
         "Map radius",
@@ -118,25 +146,47 @@ class Recipe(Settings):
         stage=Stage.CLUSTERS,
     )
     fuzziness: float | None = option(
-        None, "Fuzziness", "Higher values share pixels more evenly; by default it suits the data.",
-        number=float, low=1.01, high=5, stage=Stage.CLUSTERS,
-    )  # fmt: skip
+        None,
+        "Fuzziness",
+        "Higher values share pixels more evenly; by default it suits the data.",
+        number=float,
+        low=1.01,
+        high=5,
+        stage=Stage.CLUSTERS,
+    )
     p: float = option(
-        3.0, "Power p", "The exponent of the Lp distance.",
-        number=float, low=1, high=20, stage=Stage.SPACE,
-    )  # fmt: skip
+        3.0,
+        "Power p",
+        "The exponent of the Lp distance.",
+        number=float,
+        low=1,
+        high=20,
+        stage=Stage.SPACE,
+    )
     smooth: int = option(
-        0, "Smoothing", "Averages each pixel with its neighbours within this many pixels.",
-        number=int, high=5, stage=Stage.SPACE, metavar="RADIUS",
-    )  # fmt: skip
+        0,
+        "Smoothing",
+        "Averages each pixel with its neighbours within this many pixels.",
+        number=int,
+        high=5,
+        stage=Stage.SPACE,
+        metavar="RADIUS",
+    )
     smoothing: str = option(
-        "plain", "Kind of smoothing", "Keeping edges gives less weight to unlike neighbours.",
-        choices={"plain": "Plain", "adaptive": "Keep edges"}, stage=Stage.SPACE,
-    )  # fmt: skip
+        "plain",
+        "Kind of smoothing",
+        "Keeping edges gives less weight to unlike neighbours.",
+        choices={"plain": "Plain", "adaptive": "Keep edges"},
+        stage=Stage.SPACE,
+    )
     seed: int = option(
-        0, "Seed", "The same seed always gives the same clusters.",
-        number=int, high=2**32 - 1, stage=Stage.CLUSTERS,
-    )  # fmt: skip
+        0,
+        "Seed",
+        "The same seed always gives the same clusters.",
+        number=int,
+        high=2**32 - 1,
+        stage=Stage.CLUSTERS,
+    )
     bin_width: float | None = option(
         None,
         "Bin width (Da)",
@@ -148,13 +198,25 @@ class Recipe(Settings):
         metavar="DA",
     )
     bin_ppm: float | None = option(
-        None, "Bin tolerance (ppm)", "Groups peaks within a set tolerance, without recalibration.",
-        number=float, low=0.5, high=10_000, stage=Stage.BINS, metavar="PPM",
-    )  # fmt: skip
+        None,
+        "Bin tolerance (ppm)",
+        "Groups peaks within a set tolerance, without recalibration.",
+        number=float,
+        low=0.5,
+        high=10_000,
+        stage=Stage.BINS,
+        metavar="PPM",
+    )
     kernel: float | None = option(
-        None, "Gaussian kernel (Da)", "Spreads each peak over nearby bins, with this deviation.",
-        number=float, low=0.0001, high=1000, stage=Stage.BINS, metavar="DA",
-    )  # fmt: skip
+        None,
+        "Gaussian kernel (Da)",
+        "Spreads each peak over nearby bins, with this deviation.",
+        number=float,
+        low=0.0001,
+        high=1000,
+        stage=Stage.BINS,
+        metavar="DA",
+    )
     calibrants: tuple[float, ...] = option(
         CALIBRANTS,
         "Calibrants (m/z)",
@@ -163,9 +225,12 @@ class Recipe(Settings):
         **MZ_LIST,
     )
     without_mz: tuple[float, ...] = option(
-        (), "Leave out m/z", "Peaks to ignore, such as calibrants or matrix.",
-        stage=Stage.PEAKS, **MZ_LIST,
-    )  # fmt: skip
+        (),
+        "Leave out m/z",
+        "Peaks to ignore, such as calibrants or matrix.",
+        stage=Stage.PEAKS,
+        **MZ_LIST,
+    )
     within: "tuple[Pixels, ...]" = option(
         (), "Only within", "Clusters these pixels alone.", stage=Stage.PEAKS, **_PIXELS
     )
@@ -180,9 +245,12 @@ class Recipe(Settings):
         stage=Stage.PEAKS,
     )
     split: "tuple[Pixels, ...]" = option(
-        (), "Split", "Divides the cluster that best matches these pixels in two.",
-        stage=Stage.SPLITS, **_PIXELS,
-    )  # fmt: skip
+        (),
+        "Split",
+        "Divides the cluster that best matches these pixels in two.",
+        stage=Stage.SPLITS,
+        **_PIXELS,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -252,8 +320,11 @@ class Recipe(Settings):
         if self.transform == "binary":
             return "binary"
         label = NORMALISATIONS[self.normalisation]
-        parts = ["log"] * (self.transform == "log")
-        parts += [label if label.isupper() else label.lower()] * (self.normalisation != "none")
+        parts = []
+        if self.transform == "log":
+            parts.append("log")
+        if self.normalisation != "none":
+            parts.append(label if label.isupper() else label.lower())
         return "-".join(parts) or "raw"
 
     def describe(self, beside: "Recipe | None" = None) -> str:

@@ -120,7 +120,7 @@ class Pixels:
     @classmethod
     def union(cls, sets: "Iterable[Pixels]") -> "Pixels":
         """Return the pixels that are in any of at least one set."""
-        return cls(np.any([each.mask for each in sets], axis=0))
+        return cls(np.any([pixels.mask for pixels in sets], axis=0))
 
 
 @dataclass(frozen=True)
@@ -142,9 +142,12 @@ class Section:
     name: str
     x: F64
     y: F64
+    """Shape (pixels,), in the file's own coordinates."""
     offsets: I64
+    """Shape (pixels + 1,)."""
     mz: F64
     intensity: F32
+    """Shape (peaks,), as ``mz`` is."""
     z: F64 | None = None
     """The slice of each pixel, if there are several."""
     shared_mz: F64 | None = None
@@ -202,7 +205,7 @@ class Section:
         return self.grid
 
     def filled_in(self, values: Array) -> Array:
-        """Give the pixels that are not analysed the values of those that stand in for them."""
+        """Return one value for each pixel as it is. A sampled study fills its gaps here."""
         return values
 
     @property
@@ -226,10 +229,11 @@ class Section:
         return {name: v.astype(np.int64) if (v % 1 == 0).all() else v for name, v in axes.items()}
 
     def is_sound(self) -> bool:
-        """Tell whether the arrays fit together, which compiled loops take on trust."""
+        """Tell whether the arrays fit together, as compiled loops do not check bounds."""
         sizes = {len(axis) for axis in (self.x, self.y, self.z) if axis is not None}
         return (
-            sizes == {len(self.offsets) - 1} != {0}
+            len(self) > 0
+            and sizes == {len(self.offsets) - 1}
             and (self.offsets[0], self.offsets[-1]) == (0, len(self.mz))
             and len(self.mz) == len(self.intensity)
             and bool((self.spectra.counts >= 0).all())

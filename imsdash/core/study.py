@@ -42,7 +42,7 @@ class Study(Section):
 
     members: tuple[Member, ...]
     stride: int
-    """The sample is every row and column of each section at this step; 1 if it is everything."""
+    """The sample takes one in this many rows and columns of each section; 1 takes all pixels."""
     sampled: Mask
     own_column: I32
     own_row: I32
@@ -91,7 +91,7 @@ class Study(Section):
         return np.repeat(numbers, [member.pixels for member in self.members])
 
     def parts(self, values: Array) -> Iterator[tuple[Member, Array]]:
-        """Cut one value for each pixel into the members' shares."""
+        """Split an array of shape (pixels,) by member."""
         return zip(self.members, (values[span] for span in self.spans), strict=True)
 
     def whole_member(self, number: int) -> Section:
@@ -113,7 +113,7 @@ class Study(Section):
 
 
 def nearest_sampled(grid: Grid, sampled: Mask) -> I64:
-    """Return for each pixel the nearest sampled one, on a grid with one of those to a cell."""
+    """Return each pixel's nearest sampled pixel. A cell of the grid holds at most one of those."""
     picture = grid.only(sampled).picture(np.flatnonzero(sampled), -1)
     nearest = scipy.ndimage.distance_transform_edt(
         picture < 0, return_distances=False, return_indices=True
@@ -122,7 +122,7 @@ def nearest_sampled(grid: Grid, sampled: Mask) -> I64:
 
 
 def sample_of(grid: Grid, stride: int, through: int) -> Mask:
-    """Return the pixels on the rows and columns at a step from those of the pixel ``through``."""
+    """Select one in ``stride`` rows and columns, starting from those of the pixel ``through``."""
     across, down = grid.column - grid.column[through], grid.row - grid.row[through]
     return np.asarray((across % stride == 0) & (down % stride == 0))
 
@@ -141,7 +141,11 @@ def join_within_memory(
 
 
 def join(sections: Iterable[Section]) -> Study:
-    """Put sections side by side."""
+    """Put sections side by side, as one section that every function accepts.
+
+    Its pixels are those of the first section, then those of the second, and so on. Regions with the
+    same name become one.
+    """
     return _joined(sections, 1, None)
 
 
@@ -232,6 +236,6 @@ def distinct(names: Sequence[str]) -> list[str]:
         numbered = (
             name if count == 1 else f"{name} ({count})" for count in range(1, len(names) + 2)
         )
-        free = next(each for each in numbered if each.casefold() not in result)
+        free = next(candidate for candidate in numbered if candidate.casefold() not in result)
         result[free.casefold()] = free
     return list(result.values())

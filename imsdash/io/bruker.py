@@ -24,12 +24,12 @@ def is_peak_list(path: PurePosixPath | Path) -> bool:
 def _files(path: Path) -> Iterator[tuple[str, bytes, float]]:
     """Yield each peak list's name and content, and how far along it is."""
     if path.is_dir():
-        paths = [each for each in files_below(path) if is_peak_list(each)]
+        paths = [file for file in files_below(path) if is_peak_list(file)]
         limits.require(
-            sum(each.stat().st_size for each in paths), limits.TABLE_BYTES, "bytes of peak lists"
+            sum(file.stat().st_size for file in paths), limits.TABLE_BYTES, "bytes of peak lists"
         )
         yield from (
-            (each.name, each.read_bytes(), at / len(paths)) for at, each in enumerate(paths)
+            (file.name, file.read_bytes(), at / len(paths)) for at, file in enumerate(paths)
         )
         return
     with open_zip(path) as archive, foreign_parser("a zip archive without a password"):
@@ -65,10 +65,8 @@ def read(path: Path) -> Scan:
 
     parts = [_parse(head, bodies, names) for head, bodies in alike.items()]
     pixel, mz, intensity = np.hstack([np.empty((3, 0)), *parts])
-    order, counts = (
-        np.argsort(pixel, kind="stable"),
-        np.bincount(pixel.astype(int), minlength=len(names)),
-    )
+    order = np.argsort(pixel, kind="stable")
+    counts = np.bincount(pixel.astype(int), minlength=len(names))
     x, y = np.array([SPOT_NAME.findall(name)[0] for name in names], float).T
     reader = ragged_reader(counts, mz[order], intensity[order])
     return Scan(format="Bruker peak lists", x=x, y=y, counts=counts, read=reader, profile=False)

@@ -79,7 +79,7 @@ def find_head(text: str, is_header: IsHeader) -> Head | None:
     for number in range(1, _HEADER_LINES):
         end = text.find("\n", at) + 1 or len(text)
         line, at = text[at:end].lstrip("#\ufeff").strip("\n"), end
-        for separator in (each for each in _SEPARATORS if each in line):
+        for separator in (mark for mark in _SEPARATORS if mark in line):
             try:
                 cells = next(
                     csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True)

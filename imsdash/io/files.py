@@ -1,4 +1,4 @@
-"""Care that all readers need with files, archives and XML."""
+"""Safe access to files, archives and XML, for all the readers."""
 
 import os
 import re
@@ -48,19 +48,19 @@ def foreign_parser(kind: str) -> Iterator[None]:
 def siblings(path: Path) -> list[Path]:
     """Return the files beside ``path``, less links that lead out of its folder."""
     folder = path.parent.resolve()
-    beside = sorted(each for each in folder.iterdir() if each.is_file())
+    beside = sorted(file for file in folder.iterdir() if file.is_file())
     if path.is_symlink():  # whoever linked this file has linked its companions too
         return beside
-    return [each for each in beside if each.resolve().parent == folder]
+    return [file for file in beside if file.resolve().parent == folder]
 
 
 def companion(path: Path, suffix: str) -> Path:
     """Find the file with the same stem and another suffix, in any letter case."""
     wanted = path.with_suffix(suffix).name
-    found = [each for each in siblings(path) if each.name.lower() == wanted.lower()]
+    found = [file for file in siblings(path) if file.name.lower() == wanted.lower()]
     if not found:
         raise ImsdashError(f"It needs {wanted} in the same folder, and that file is missing.")
-    return min(found, key=lambda each: each.stem != path.stem)
+    return min(found, key=lambda file: file.stem != path.stem)
 
 
 def files_below(folder: Path) -> list[Path]:
@@ -70,15 +70,16 @@ def files_below(folder: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
         found += (
-            path for path in paths
+            path
+            for path in paths
             if not path.is_symlink() or path.resolve().is_relative_to(folder.resolve())
-        )  # fmt: skip
+        )
         limits.require(len(found), limits.FILES, "files")
     return found
 
 
 def open_zip(path: Path | BinaryIO) -> zipfile.ZipFile:
-    """Open an archive that unpacks to a bearable size. Reading never passes the stated sizes."""
+    """Open an archive that unpacks to a limited size. Reading never passes the stated sizes."""
     with foreign_parser("a zip archive"):
         archive = zipfile.ZipFile(path)
     try:
@@ -126,13 +127,13 @@ def atomic(target: Path) -> Iterator[Path]:
     if target.exists() and not target.is_file() and not target.is_dir():
         yield target  # a pipe or device, which cannot be replaced
         return
-    workshop = Path(tempfile.mkdtemp(prefix=".imsdash-", dir=target.parent))
+    scratch = Path(tempfile.mkdtemp(prefix=".imsdash-", dir=target.parent))
     try:
-        draft = workshop / target.name
+        draft = scratch / target.name
         yield draft
         for path in draft.iterdir() if draft.is_dir() else [draft]:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
         draft.replace(target)
     finally:
-        shutil.rmtree(workshop, ignore_errors=True)
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -16,7 +16,7 @@ from imsdash.core.errors import ImsdashError
 from imsdash.core.section import Section
 from imsdash.io.cells import plain
 from imsdash.io.files import foreign_parser
-from imsdash.io.scan import Batch, Scan
+from imsdash.io.scan import Batch, Positions, Scan
 from imsdash.io.tables import mz_in
 
 _KIND = "an AnnData file"
@@ -44,11 +44,8 @@ def read(path: Path) -> Scan:
         # Stored values that come in unbroken runs may be a profile, whose zeros then matter.
         lists = matrix is not None and (bool(about) or not _in_runs(matrix))
         size = about.get("pixel_size_um")
-        fields: dict[str, Any] = _positions(obs, spatial) | {
-            "synthetic": bool(about.get("synthetic")),
-            "pixel_size_um": None if size is None else (float(size[0]), float(size[1])),
-            "profile": False if about or lists else None,
-        }
+        pixel_size_um = None if size is None else (float(size[0]), float(size[1]))
+        places, synthetic = _positions(obs, spatial), bool(about.get("synthetic"))
 
     def read_batch(start: int, stop: int) -> Batch:
         if matrix is not None:
@@ -60,7 +57,16 @@ def read(path: Path) -> Scan:
             return Batch.of_matrix(mz, file["X"][start:stop].astype(np.float64))
 
     counts = np.diff(matrix.indptr) if matrix is not None and lists else np.full(len(obs), len(mz))
-    return Scan(format="AnnData", counts=counts, read=read_batch, shared_mz=mz, **fields)
+    return Scan(
+        format="AnnData",
+        counts=counts,
+        read=read_batch,
+        shared_mz=mz,
+        synthetic=synthetic,
+        pixel_size_um=pixel_size_um,
+        profile=False if about or lists else None,
+        **places._asdict(),
+    )
 
 
 def _in_runs(matrix: Any) -> bool:
@@ -97,19 +103,17 @@ def _mz(var: pd.DataFrame) -> F64:
     return np.array(values, np.float64)
 
 
-def _positions(obs: pd.DataFrame, spatial: Any) -> dict[str, Any]:
+def _positions(obs: pd.DataFrame, spatial: Any) -> Positions:
     for x, y in _COORDINATES:
         if x in obs and y in obs:
-            fields = {"x": obs[x].to_numpy(float), "y": obs[y].to_numpy(float)}
-            return fields | (
-                {"z": obs["z"].to_numpy(float)} if "z" in obs and obs["z"].nunique() > 1 else {}
-            )
+            z = obs["z"].to_numpy(float) if "z" in obs and obs["z"].nunique() > 1 else None
+            return Positions(obs[x].to_numpy(float), obs[y].to_numpy(float), z)
     if spatial is None:
         raise ImsdashError(
             'It has no positions: neither obs["x"] and obs["y"], nor obsm["spatial"].'
         )
-    x, y, *more = np.asarray(spatial, float).T
-    return {"x": x, "y": y} | ({"z": more[0]} if more and np.ptp(more[0]) else {})
+    across, down, *more = np.asarray(spatial, float).T
+    return Positions(across, down, more[0] if more and np.ptp(more[0]) else None)
 
 
 def write(

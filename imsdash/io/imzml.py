@@ -53,7 +53,7 @@ class _Arrays:
         columns = (self.offset, self.count, self.size, self.kind, self.compressed)
         parts = []
         for offset, count, size, kind, compressed in zip(
-            *(each[start:stop].tolist() for each in columns), strict=True
+            *(column[start:stop].tolist() for column in columns), strict=True
         ):
             if count:
                 file.seek(offset)
@@ -139,10 +139,10 @@ def _locate(index: Index, which: int, ibd: Path, notes: list[str]) -> _Arrays:
         offset = offset + 2**32 * np.cumsum(np.diff(offset, prepend=0) < -(2**31))
 
     described = [(layout.mz, layout.intensity)[which] for layout in index.layouts]
-    types = [_numeric_type(each) for each in described]
-    kind = np.array([each.kind for each in types])[index.layout_of]
-    width = np.array([each.itemsize for each in types])[index.layout_of]
-    compressed = np.array([_ZLIB in each for each in described])[index.layout_of]
+    types = [_numeric_type(array) for array in described]
+    kind = np.array([dtype.kind for dtype in types])[index.layout_of]
+    width = np.array([dtype.itemsize for dtype in types])[index.layout_of]
+    compressed = np.array([_ZLIB in array for array in described])[index.layout_of]
     size = np.where(size > 0, size, count * width) * (count > 0)
     if wrong := np.count_nonzero(~compressed & (size != count * width)):
         notes.append(
@@ -204,7 +204,8 @@ def _software(header: ET.Element) -> str:
 
 def _pixel_size(header: ET.Element, groups: dict[str, Terms]) -> tuple[float, float] | None:
     """Return the pixel size if all the scan settings that state one agree."""
-    sizes = {_stated_size(terms(each, groups)) for each in header.iter("scanSettings")} - {None}
+    sizes = {_stated_size(terms(element, groups)) for element in header.iter("scanSettings")}
+    sizes.discard(None)
     return sizes.pop() if len(sizes) == 1 else None
 
 
@@ -226,11 +227,9 @@ def _stated_size(settings: Terms) -> tuple[float, float] | None:
         return across, down
     extent, count = value("IMS:1000044"), value("IMS:1000042")
     if not (extent and count):
-        return (
-            (across, across)
-            if across and "x" in settings["IMS:1000046"].get("name", "").replace("pixel", "")
-            else None
-        )
+        if across and "x" in settings["IMS:1000046"].get("name", "").replace("pixel", ""):
+            return across, across
+        return None
     # A single value meant an area until 2017; the extent tells which it is.
     for size in (across, math.sqrt(across)) if across else ():
         if math.isclose(size * count, extent, rel_tol=0.02):

@@ -80,7 +80,9 @@ def terms(element: ET.Element, groups: dict[str, Terms]) -> Terms:
 
 def param_groups(header: ET.Element) -> dict[str, Terms]:
     """Return the header's named groups of terms."""
-    return {each.get("id", ""): terms(each, {}) for each in header.iter("referenceableParamGroup")}
+    return {
+        group.get("id", ""): terms(group, {}) for group in header.iter("referenceableParamGroup")
+    }
 
 
 def read_index(path: Path) -> Index:
@@ -93,9 +95,9 @@ def read_index(path: Path) -> Index:
         parts, size = [], max(path.stat().st_size, 1)
         for part in reader.read(file, rest):
             parts.append(part)
-            limits.require(sum(len(each[0]) for each in parts), limits.PIXELS, "pixels")
+            limits.require(sum(len(layouts) for layouts, _ in parts), limits.PIXELS, "pixels")
             progress.report(f"Reading {path.name}", file.tell() / size)
-    layout_of, numbers = (np.concatenate(each) for each in zip(*parts, strict=True))
+    layout_of, numbers = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     return Index(header, reader.layouts, layout_of, numbers)
 
 
@@ -132,7 +134,7 @@ class _Blocks:
             order = array("i")
             while True:
                 if not (pattern and (match := pattern.regex.match(data, at))):
-                    end = next((each for each in _END.finditer(data, at) if each[1]), None)
+                    end = next((tag for tag in _END.finditer(data, at) if tag[1]), None)
                     if end is None or end[1] == b"spectrumList":
                         break
                     pattern = self._pattern(data[at : end.end()])
@@ -178,10 +180,10 @@ class _Blocks:
 
     def _learn(self, numbered: bytes, literals: list[bytes]) -> _Pattern:
         root = parse_xml(self.declaration + b"<block>" + numbered + b"</block>")
-        arrays = [terms(each, self.groups) for each in root.iter("binaryDataArray")]
+        arrays = [terms(element, self.groups) for element in root.iter("binaryDataArray")]
         chosen = []
         for accession, name in _ARRAYS.items():
-            if not (found := [each for each in arrays if accession in each]):
+            if not (found := [array_terms for array_terms in arrays if accession in array_terms]):
                 raise ImsdashError(f"A spectrum has no {name} array.")
             chosen.append(found[0])
         own = terms(root, self.groups)
@@ -190,7 +192,7 @@ class _Blocks:
         ]
         if not (wanted[0] and wanted[1]):
             raise ImsdashError("A spectrum has no position, so this is not an imaging file.")
-        wanted += [each.get(name) for each in chosen for name in _LOCATION]
+        wanted += [array_terms.get(name) for array_terms in chosen for name in _LOCATION]
 
         constants, column_of = [-1.0] * len(wanted), {}
         for column, term in enumerate(wanted):

@@ -62,8 +62,8 @@ def _read(path: Path, *, clusters: bool) -> pl.DataFrame:
             if clusters
             else "It needs the columns x and y.",
         )
-        fields = positions(table)[0]
-        frame = pl.DataFrame({axis: fields[axis] for axis in "xyz" if axis in fields})
+        places, _ = positions(table)
+        frame = pl.DataFrame(places.axes())
         if (column := find(table.header, "section")) is not None:
             frame = frame.with_columns(section=table.text(column))
         if not clusters:

@@ -58,7 +58,7 @@ def to_bytes(model: Model) -> bytes:
 
 
 def load(source: Path | bytes) -> Model:
-    """Read a model, checking all that compiled loops take on trust."""
+    """Read a model, and check its shapes, as compiled loops do not check bounds."""
     with (
         foreign_parser("an imsdash model"),
         open_zip(io.BytesIO(source) if isinstance(source, bytes) else source) as archive,
@@ -122,8 +122,10 @@ def _is_sound(model: Model) -> bool:
     width, recipe = len(model.bin_mz), model.recipe
     edges = np.c_[model.bin_low, model.bin_high].ravel()
     levels = len(recipe.calibrants) if recipe.effective()["normalisation"] == "pic" else 1
+    by_column = (model.bin_low, model.bin_high, model.bin_mz, model.prevalence)
     checks = [
-        {getattr(model, name).shape for name in _ARRAYS[:4]} == {(width,)} != {(0,)},
+        width > 0,
+        all(values.shape == (width,) for values in by_column),
         np.isfinite(edges).all() and (np.diff(edges) >= 0).all(),
         model.common_mz.ndim == 1 and (np.diff(np.r_[0, model.common_mz, MZ]) >= 0).all(),
         model.left_out.shape == (len(recipe.without_mz), 2) and np.isfinite(model.left_out).all(),

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,12 +11,13 @@ from imsdash.core.arrays import F64
 from imsdash.core.errors import ImsdashError
 from imsdash.io.cells import find, read_table
 from imsdash.io.files import SPOT_NAME, siblings
+from imsdash.io.scan import Positions
 
 _PLACED = (r"(?i)^xy_(-?\d+)_(-?\d+)$", f"(?i){SPOT_NAME.pattern}")
 _NUMBERED = r"(?i)^spot\s*(\d+)$"
 _SPOT_COLUMNS = ("spotindex", "x", "y")
 _ANY = re.compile(
-    "|".join(each.removeprefix("(?i)") for each in (*_PLACED, _NUMBERED)), re.IGNORECASE
+    "|".join(pattern.removeprefix("(?i)") for pattern in (*_PLACED, _NUMBERED)), re.IGNORECASE
 )
 
 
@@ -34,10 +34,10 @@ def is_spots_file(path: Path) -> bool:
         return bool(re.search(rb"(?i)spot ?index\W+x\W+y", file.read(1 << 14).replace(b"\0", b"")))
 
 
-def locate(names: Sequence[str] | pl.Series, path: Path) -> dict[str, Any]:
-    """Return the position fields of a scan. ``path`` is the table that holds the names."""
+def locate(names: Sequence[str] | pl.Series, path: Path) -> Positions:
+    """Return the named pixels' positions. ``path`` is the table that holds the names."""
     texts = pl.Series(names)
-    pattern = next((each for each in _PLACED if re.search(each, texts[0])), _NUMBERED)
+    pattern = next((regex for regex in _PLACED if re.search(regex, texts[0])), _NUMBERED)
     parts = texts.str.extract_groups(pattern).struct.unnest().cast(pl.Float64).to_numpy().T
     if len(strange := np.flatnonzero(np.isnan(parts[0]))):
         raise ImsdashError(
@@ -46,13 +46,13 @@ def locate(names: Sequence[str] | pl.Series, path: Path) -> dict[str, Any]:
         )
     if pattern == _NUMBERED:
         x, y = _from_spots_file(parts[0], path)
-        return {"x": x, "y": y, "coordinate_um": 1.0}
-    return {"x": parts[0], "y": parts[1]}
+        return Positions(x, y, coordinate_um=1.0)
+    return Positions(parts[0], parts[1])
 
 
 def _from_spots_file(spots: F64, path: Path) -> F64:
     """Join on the spot numbers, never on row order. The spots file may count from one lower."""
-    candidates, matches = [each for each in siblings(path) if is_spots_file(each)], {}
+    candidates, matches = [file for file in siblings(path) if is_spots_file(file)], {}
     for candidate in candidates:
         table = read_table(
             candidate, lambda row: all(find(row, name) is not None for name in _SPOT_COLUMNS), ""
@@ -67,7 +67,7 @@ def _from_spots_file(spots: F64, path: Path) -> F64:
         raise ImsdashError("It needs its SCiLS Lab spots file (Spot index;x;y) in the same folder.")
     if not matches:
         raise ImsdashError(
-            f"Its spot numbers do not match those in {', '.join(each.name for each in candidates)}."
+            f"Its spot numbers do not match those in {', '.join(file.name for file in candidates)}."
         )
     if len(matches) > 1:
         names = " and ".join(name for name, _ in matches.values())

@@ -82,8 +82,8 @@ def _aperio(root: ET.Element) -> Iterator[tuple[str, Any]]:
         for region in layer.iter("Region"):
             points = np.array(
                 [
-                    [each.attrib[axis].replace(",", ".") for axis in "XY"]
-                    for each in region.iter("Vertex")
+                    [vertex.attrib[axis].replace(",", ".") for axis in "XY"]
+                    for vertex in region.iter("Vertex")
                 ],
                 float,
             )
@@ -96,8 +96,8 @@ def _aperio(root: ET.Element) -> Iterator[tuple[str, Any]]:
             else:
                 continue
             values = (
-                each.get("Value")
-                for each in (*region.iter("Attribute"), *layer.findall("Attributes/Attribute"))
+                attribute.get("Value")
+                for attribute in (*region.iter("Attribute"), *layer.findall("Attributes/Attribute"))
             )
             name = (
                 layer.get("Name")

@@ -34,6 +34,27 @@ class Batch(NamedTuple):
         return self.mz[points % len(self.mz) if self.shared and len(points) else points]
 
 
+class Positions(NamedTuple):
+    """Where the spectra lie: the fields of :class:`Scan` that have the same names."""
+
+    x: F64
+    y: F64
+    z: F64 | None = None
+    coordinate_um: float | None = None
+
+    def axes(self) -> dict[str, F64]:
+        """Return x, y and any z by name."""
+        axes = {"x": self.x, "y": self.y}
+        if self.z is not None:
+            axes["z"] = self.z
+        return axes
+
+    def take(self, chosen: I64) -> "Positions":
+        """Return the positions of some of the spectra."""
+        z = None if self.z is None else self.z[chosen]
+        return Positions(self.x[chosen], self.y[chosen], z, self.coordinate_um)
+
+
 @dataclass(kw_only=True)
 class Scan:
     """An opened file."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,18 +11,20 @@ Columns = Mapping[str, Sequence[Any] | Any]
 
 def safe(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would evaluate."""
-    return (
-        f"'{text}"
-        if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-        else text
-    )
+    if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
+        return f"'{text}"
+    return text
 
 
 def as_csv(columns: Columns, *, synthetic: bool = False) -> str:
     """Write equally long columns under their names."""
     text = io.StringIO()
-    writer, label = csv.writer(text, lineterminator="\n"), ["synthetic"] * synthetic
-    writer.writerow([*map(safe, columns), *["data"] * synthetic])
+    writer = csv.writer(text, lineterminator="\n")
+    header, label = [safe(name) for name in columns], []
+    if synthetic:
+        header.append("data")
+        label.append("synthetic")
+    writer.writerow(header)
     lists = (
         values.tolist() if hasattr(values, "tolist") else values for values in columns.values()
     )
@@ -32,5 +35,5 @@ def as_csv(columns: Columns, *, synthetic: bool = False) -> str:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
-        return f"{value:.10g}" if value == value else ""
+        return "" if math.isnan(value) else f"{value:.10g}"
     return safe(value) if isinstance(value, str) else value

@@ -17,7 +17,7 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", *_SLIDES)
 
 
 def read(path: Path) -> tuple[Image.Image, float]:
-    """Return an RGB image of bearable size, and how many slide pixels each of its own spans."""
+    """Return an RGB image of limited size, and how many slide pixels each of its own spans."""
     with foreign_parser("a PNG, JPEG, TIFF or whole-slide image"):
         image, width = _whole_slide(path) or _plain(path)
         if image.mode.startswith(("I", "F")):  # more than 8 bits of grey

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from imsdash.core.errors import ImsdashError
 from imsdash.core.grid import Grid
 from imsdash.io import pixel_names
 from imsdash.io.cells import Table, find, plain, read_table
-from imsdash.io.scan import Scan, matrix_reader, ragged_reader
+from imsdash.io.scan import Positions, Scan, matrix_reader, ragged_reader
 
 MZ = "mz||mass|moverz|masstocharge(ratio)?|mzvalue|mzda||mznames?"
 INTENSITY = "intensity||intens|int|intensities|(peak)?height|abundance|peakintensity||(peak)?area"
@@ -47,17 +46,15 @@ def mz_in(name: str) -> float | None:
 
 def positions(
     table: Table, values: Sequence[int] = (), required: Sequence[int] = ()
-) -> tuple[dict[str, Any], F64]:
-    """Return the position fields of a scan, and the numbers in the other columns asked for."""
+) -> tuple[Positions, F64]:
+    """Return the rows' positions, and the numbers in the other columns asked for."""
     axes = {axis: at for axis in "xyz" if (at := find(table.header, coordinate(axis))) is not None}
     numbers = table.numbers([*axes.values(), *required], values)
-    fields: dict[str, Any] = dict(zip(axes, numbers, strict=False))
-    if "z" in fields and np.ptp(fields["z"]) == 0:
-        del fields["z"]
+    z = numbers[2] if "z" in axes and np.ptp(numbers[2]) != 0 else None
     name = unicodedata.normalize("NFKC", table.header[axes["x"]]).casefold()
-    if unit := re.search(rf"{_UNIT}\W*$", name):
-        fields["coordinate_um"] = _MICROMETRES.get(unit[1], 1.0)
-    return fields, numbers[len(axes) :]
+    unit = re.search(rf"{_UNIT}\W*$", name)
+    coordinate_um = _MICROMETRES.get(unit[1], 1.0) if unit else None
+    return Positions(numbers[0], numbers[1], z, coordinate_um), numbers[len(axes) :]
 
 
 def has_positions(header: list[str]) -> bool:
@@ -98,14 +95,12 @@ def read(path: Path) -> Scan:
             f"Its column {table.header[column]!r} names several sections. Save each in a file of "
             "its own."
         )
-    shape = (
-        _long
-        if _is_long(table.header)
-        else _pixel_columns
-        if _has_pixel_columns(table.header)
-        else _wide
-    )
-    scan = shape(table, path)
+    if _is_long(table.header):
+        scan = _long(table, path)
+    elif _has_pixel_columns(table.header):
+        scan = _pixel_columns(table, path)
+    else:
+        scan = _wide(table, path)
     scan.synthetic = "synthetic" in path.name.lower()
     return scan
 
@@ -113,36 +108,32 @@ def read(path: Path) -> Scan:
 def _long(table: Table, path: Path) -> Scan:
     mz_column, height_column = ([find(table.header, name) or 0] for name in (MZ, INTENSITY))
     if has_positions(table.header):
-        fields, (mz, intensity) = positions(table, height_column, mz_column)
+        places, (mz, intensity) = positions(table, height_column, mz_column)
     else:
-        fields = pixel_names.locate(table.text(find(table.header, _PIXEL_NAME) or 0), path)
+        places = pixel_names.locate(table.text(find(table.header, _PIXEL_NAME) or 0), path)
         mz, intensity = table.numbers(mz_column, height_column)
-    axes = [axis for axis in "xyz" if axis in fields]
-    cell = Grid.of(*(fields[axis] for axis in axes)).cell
+    cell = Grid.of(places.x, places.y, places.z).cell
     _, first, pixel = np.unique(cell, return_index=True, return_inverse=True)
     pixel = np.argsort(np.argsort(first))[pixel]  # pixels keep the order of the file
     in_order = ((np.diff(pixel) > 0) | (np.diff(pixel) == 0) & (np.diff(mz) > 0)).all()
     order = np.arange(len(mz)) if in_order else np.lexsort((mz, pixel))
     if len(repeats := np.flatnonzero((np.diff(pixel[order]) == 0) & (np.diff(mz[order]) == 0))):
         raise table.error(order[repeats[0] + 1], "repeats the position and m/z of an earlier row")
-    fields |= {axis: fields[axis][np.sort(first)] for axis in axes}
+    places = places.take(np.sort(first))
     counts = np.bincount(pixel)
     reader = ragged_reader(counts, mz[order], intensity[order])
-    return Scan(format="long table", counts=counts, read=reader, profile=False, **fields)
+    return Scan(format="long table", counts=counts, read=reader, profile=False, **places._asdict())
 
 
 def _wide(table: Table, path: Path) -> Scan:
     mz = {column: value for column, name in enumerate(table.header) if (value := mz_in(name))}
     if has_positions(table.header):
-        fields, values = positions(table, list(mz))
+        places, values = positions(table, list(mz))
         used = {find(table.header, coordinate(axis)) for axis in "xyz"}
     else:
-        fields, values, used = (
-            pixel_names.locate(table.text(0), path),
-            table.numbers((), list(mz)),
-            {0},
-        )
-    scan = _matrix("wide table", np.array(list(mz.values())), values.T, fields)
+        places = pixel_names.locate(table.text(0), path)
+        values, used = table.numbers((), list(mz)), {0}
+    scan = _matrix("wide table", np.array(list(mz.values())), values.T, places)
     others = {at: name for at, name in enumerate(table.header) if at not in mz and at not in used}
     for at, name in others.items():  # leaving out what may be a peak would change the result
         if re.search(r"\d\d[.,]\d", name) or (at > min(mz) and not name and any(table.text(at))):
@@ -151,26 +142,31 @@ def _wide(table: Table, path: Path) -> Scan:
                 "Correct it, or remove the column."
             )
     if unused := [*filter(None, others.values())]:
-        names = ", ".join(repr(name[:30]) for name in unused[:5]) + ", …" * (len(unused) > 5)
+        names = ", ".join(repr(name[:30]) for name in unused[:5])
+        if len(unused) > 5:
+            names += ", …"
         scan.notes.append(f"Columns whose heading is not an m/z were left out: {names}.")
     return scan
 
 
 def _pixel_columns(table: Table, path: Path) -> Scan:
     columns = [at for at, name in enumerate(table.header) if at and name]
-    fields = pixel_names.locate([table.header[at] for at in columns], path)
+    places = pixel_names.locate([table.header[at] for at in columns], path)
     mz = [mz_in(name) for name in table.text(0)]
     if None in mz:
         raise table.error(mz.index(None), "does not start with an m/z")
-    return _matrix("table of pixel columns", np.array(mz), table.numbers((), columns), fields)
+    return _matrix("table of pixel columns", np.array(mz), table.numbers((), columns), places)
 
 
-def _matrix(kind: str, mz: F64, values: F64, fields: dict[str, Any]) -> Scan:
+def _matrix(kind: str, mz: F64, values: F64, places: Positions) -> Scan:
     ordered = np.sort(mz)
     if len(repeated := ordered[1:][np.diff(ordered) == 0]):
         raise ImsdashError(
             f"It lists m/z {repeated[0]:.12g} twice. Remove one, or export more decimals."
         )
     return Scan(
-        format=kind, counts=np.full(len(values), len(mz)), read=matrix_reader(mz, values), **fields
+        format=kind,
+        counts=np.full(len(values), len(mz)),
+        read=matrix_reader(mz, values),
+        **places._asdict(),
     )

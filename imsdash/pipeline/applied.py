@@ -1,4 +1,4 @@
-"""A section under a model."""
+"""Apply a model to a section."""
 
 import numpy as np
 import xxhash
@@ -24,7 +24,7 @@ _LEAST_IN_RANGE = 0.8  # share of the model's common peaks that a section's m/z 
 _LEAST_SHARED = 0.35  # share of them that the section must have
 _COMMON = 0.05  # share of the training pixels from which a peak is common
 _WIDER = 1.25  # scatter, against the model's, from which its columns are too narrow
-_WORTH_SAYING_PPM = 1
+_LEAST_REPORTED_PPM = 1
 
 
 class Applied(Projected):
@@ -72,7 +72,7 @@ class Applied(Projected):
             return f"{note}."
         found = self.recalibration()
         shift = float(np.median(error_ppm(found.errors[self.pixels()], found.middle_mz)))
-        if abs(shift) < _WORTH_SAYING_PPM:
+        if abs(shift) < _LEAST_REPORTED_PPM:
             return f"{note}, after recalibration on its common peaks."
         side = "above" if shift > 0 else "below"
         return f"{note}, after recalibrating masses that lay {abs(shift):.0f} ppm {side} its own."
@@ -122,7 +122,7 @@ class Applied(Projected):
 
     def _unknown(self, distances: F64) -> Mask:
         """Tell which rows are unlike every class."""
-        if self._other_heights is not None:  # noise asks which class is nearest, not how near
+        if self._other_heights is not None:  # noisy copies always get their nearest class
             return np.zeros(len(distances), bool)
         far = distances.min(axis=1) > self.head.reach[distances.argmin(axis=1)]
         # Peaks that the model never saw add no distance, so they are counted apart.

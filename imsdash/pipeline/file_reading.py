@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -33,7 +34,9 @@ _REPAIRS = {
 def read(path: str | PathLike[str], **settings: Any) -> Section:
     """Read a section from any supported file or folder.
 
-    The keywords are the fields of :class:`imsdash.Reading`, such as ``pixel_size=50``.
+    The formats are imzML, Analyze 7.5, AnnData, Bruker peak lists, tables and imsdash's own.
+    Profile spectra are turned into peak lists. The keywords are the fields of
+    :class:`imsdash.Reading`, such as ``pixel_size=50`` in µm.
     """
     path, reading = Path(path), Reading(**settings)
     with naming(path):
@@ -53,8 +56,31 @@ def write(section: Section, path: str | PathLike[str]) -> None:
             stored.write(draft, section)
 
 
+@dataclass(frozen=True, kw_only=True)
+class FileInfo:
+    """A file as it is stored, before any cleaning or peak picking."""
+
+    format: str
+    pixels: int
+    points: int
+    """The number of intensities that are finite and not zero."""
+    total_intensity: float
+    mz_min: float | None
+    mz_max: float | None
+    width: int
+    height: int
+    """The size of the section's picture, in pixels."""
+    slices: int
+    pixel_size_um: tuple[float, float] | None
+    signal: str
+    """``profile`` or ``centroid``."""
+    missing_cells: int
+    synthetic: bool
+    notes: list[str]
+
+
 class Import:
-    """One file on its way in."""
+    """Reads one file into a section, and collects notes on what was assumed or repaired."""
 
     def __init__(self, path: Path, reading: Reading) -> None:
         self.path, self.reading, self.scan = path, reading, open_scan(path)
@@ -85,9 +111,9 @@ class Import:
             return self.reading.signal == "profile"
         if self.scan.profile is None:
             votes = [
-                profile.looks_like_profile(each.mz, each.intensity)
-                for each in self.examples
-                if each.intensity.any()
+                profile.looks_like_profile(example.mz, example.intensity)
+                for example in self.examples
+                if example.intensity.any()
             ]
             guess = 2 * sum(votes) > len(votes)
             if guess or "table" not in self.scan.format:
@@ -107,14 +133,14 @@ class Import:
     @cached_property
     def picker(self) -> profile.Picker:
         """The peak picking that suits this file."""
-        return profile.picker([each.intensity for each in self.examples], self.reading)
+        return profile.picker([example.intensity for example in self.examples], self.reading)
 
     @cached_property
     def calibrants(self) -> tuple[float, ...]:
         """The calibrants to align on."""
         if self.reading.align == "none" or not self.examples:
             return ()
-        picked = [self.peaks_of(each) for each in self.examples]
+        picked = [self.peaks_of(example) for example in self.examples]
         return profile.present_calibrants(Spectra.joined(picked), self.reading.calibrants)
 
     @property
@@ -138,7 +164,9 @@ class Import:
         if self.reading.smoother != "wavelet":
             return curves
         parts = np.split(curves.intensity, curves.offsets[1:-1])
-        parts = threads.each(partial(profile.wavelet_denoised, width=self.picker.width), parts)
+        parts = threads.parallel_map(
+            partial(profile.wavelet_denoised, width=self.picker.width), parts
+        )
         return Spectra.of(curves.offsets, curves.mz, np.concatenate(parts))
 
     def peaks_of(self, curves: Spectra) -> Spectra:
@@ -147,7 +175,7 @@ class Import:
         picked = profile.pick(self.denoised(curves), self.picker, shared=shared)
         return picked.keep_points(picked.intensity > 0)
 
-    def info(self) -> dict[str, Any]:
+    def info(self) -> FileInfo:
         """Describe the file as it is stored, before any cleaning or peak picking."""
         points, total, low, high = 0, 0.0, np.inf, -np.inf
         for _, batch in self._batches():
@@ -158,22 +186,22 @@ class Import:
             total += float(batch.intensity[present].sum(dtype=np.float64))
             self.missing_cells += int(np.isnan(batch.intensity).sum())
             low, high = min(low, mz.min(initial=np.inf)), max(high, mz.max(initial=-np.inf))
-        return {
-            "format": self.scan.format,
-            "pixels": len(self.scan.x),
-            "points": points,
-            "total_intensity": total,
-            "mz_min": float(low) if low <= high else None,
-            "mz_max": float(high) if low <= high else None,
-            "width": self.grid.width,
-            "height": self.grid.height,
-            "slices": int(self.grid.panel.max()) + 1,
-            "pixel_size_um": self.pixel_size_um,
-            "signal": "profile" if self.is_profile else "centroid",
-            "missing_cells": self.missing_cells,
-            "synthetic": self.scan.synthetic,
-            "notes": self.notes,
-        }
+        return FileInfo(
+            format=self.scan.format,
+            pixels=len(self.scan.x),
+            points=points,
+            total_intensity=total,
+            mz_min=float(low) if low <= high else None,
+            mz_max=float(high) if low <= high else None,
+            width=self.grid.width,
+            height=self.grid.height,
+            slices=int(self.grid.panel.max()) + 1,
+            pixel_size_um=self.pixel_size_um,
+            signal="profile" if self.is_profile else "centroid",
+            missing_cells=self.missing_cells,
+            synthetic=self.scan.synthetic,
+            notes=self.notes,
+        )
 
     def section(self, folder: Path | None = None) -> Section:
         """Read everything, into memory or, a batch at a time, into a new stored ``folder``."""
@@ -325,12 +353,8 @@ def _in_order(spectra: Spectra) -> Spectra:
 def _curves(batch: Batch) -> Spectra:
     """Return profile spectra, finite and in order. A shared axis stays a single list."""
     heights = batch.intensity
-    if (
-        not -limits.INTENSITY
-        <= heights.min(initial=0).item()
-        <= heights.max(initial=0).item()
-        <= limits.INTENSITY
-    ):
+    lowest, highest = heights.min(initial=0).item(), heights.max(initial=0).item()
+    if not (lowest >= -limits.INTENSITY and highest <= limits.INTENSITY):  # or one is NaN
         _check_heights(batch)
         heights = np.nan_to_num(heights)
     if batch.shared and _valid(batch.mz).all() and (np.diff(batch.mz) >= 0).all():

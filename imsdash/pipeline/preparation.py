@@ -13,7 +13,7 @@ from imsdash.analysis.columns.grouping import group_peaks
 from imsdash.analysis.columns.sections import Recalibration, recalibrate
 from imsdash.analysis.columns.wording import describe_columns
 from imsdash.analysis.normalise import Factors
-from imsdash.analysis.peaks import errors_that_hide, window
+from imsdash.analysis.peaks import large_errors, window
 from imsdash.analysis.rows import Rows
 from imsdash.core import progress
 from imsdash.core.arrays import F64, I64, Array, Mask
@@ -164,7 +164,7 @@ class Preparation(Stages):
 
     def calibrant_errors(self) -> F64:
         """Return the mass errors that the search for calibrants has to follow."""
-        return errors_that_hide(self.mass_errors(), self.recipe.calibrants)
+        return large_errors(self.mass_errors(), self.recipe.calibrants)
 
     def calibrant_heights(self) -> F64:
         """Return heights of shape (peak lists, calibrants), even if left out of the matrix."""
@@ -172,7 +172,7 @@ class Preparation(Stages):
 
     @stage("calibrant heights", after=Stage.PEAKS, keep=Keep.MEMORY)
     def _calibrant_heights(self, calibrants: tuple[float, ...]) -> F64:
-        errors = errors_that_hide(self.mass_errors(), calibrants)
+        errors = large_errors(self.mass_errors(), calibrants)
         heights = normalise.calibrant_heights(self.section.spectra, calibrants, errors)
         return heights[self.peaks().pixels]
 

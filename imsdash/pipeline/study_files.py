@@ -21,9 +21,9 @@ from imsdash.pipeline.file_reading import Import, read
 _FOLLOWS_SECTIONS = 0.4
 
 
-def told_apart(section: Section, path: Path, paths: Sequence[Path]) -> Section:
+def with_distinct_name(section: Section, path: Path, paths: Sequence[Path]) -> Section:
     """Put its folder before a section's name, if another input has the same file name."""
-    if sum(each.stem == path.stem for each in paths) < 2:
+    if sum(other.stem == path.stem for other in paths) < 2:
         return section
     return section.described(name=f"{path.resolve().parent.name}/{section.name}")
 
@@ -41,7 +41,9 @@ def opened(paths: Sequence[Path], reading: Reading) -> Iterator[Study]:
 
         def open_member(at: int) -> Section:
             progress.report(f"Section {at + 1} of {len(folders)}", at / len(folders))
-            return told_apart(read(folders[at], pixel_size=reading.pixel_size), paths[at], paths)
+            return with_distinct_name(
+                read(folders[at], pixel_size=reading.pixel_size), paths[at], paths
+            )
 
         sections = map(open_member, range(len(paths)))
         pixels, peaks = np.sum([(len(section), len(section.mz)) for section in sections], axis=0)

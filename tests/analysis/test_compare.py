@@ -30,14 +30,14 @@ def test_against_pairs_and_scikit_learn(pairs):
     assert found["variation_of_information"] == pytest.approx(
         shared(a, a) + shared(b, b) - 2 * shared(a, b), abs=1e-9
     )
-    sizes = {each: (a == each).sum() for each in set(a)}
+    sizes = {label: (a == label).sum() for label in set(a)}
     kept = [
-        (same_b[a == each][:, a == each].sum() - n) / (n * n - n)
-        for each, n in sizes.items()
+        (same_b[a == label][:, a == label].sum() - n) / (n * n - n)
+        for label, n in sizes.items()
         if n > 1
     ]
     assert found["prediction_strength"] == pytest.approx(min(kept, default=1))
-    few, many = sorted(([side == each for each in set(side)] for side in (a, b)), key=len)
+    few, many = sorted(([side == label for label in set(side)] for side in (a, b)), key=len)
     best = max(
         sum((x & y).sum() / (x | y).sum() for x, y in zip(few, order, strict=False))
         for order in itertools.permutations(many)

@@ -54,7 +54,7 @@ def test_sign_clusters_are_the_quadrants_then_the_closest_merge(small):
     four, three = (segment(small.section, recipe.but(k=k)).labels for k in (4, 3))
     assert len(set(zip(four, quadrants, strict=True))) == 4
     gaps = cdist(
-        *[[scores[quadrants == each].mean(axis=0) for each in range(4)]] * 2
+        *[[scores[quadrants == quadrant].mean(axis=0) for quadrant in range(4)]] * 2
     ) + 1e9 * np.eye(4)
     a, b = np.unravel_index(gaps.argmin(), (4, 4))
     assert len(set(zip(three, np.where(quadrants == a, b, quadrants), strict=True))) == 3
@@ -79,7 +79,7 @@ def test_ica_unmixes_planted_sources():
 
 def test_nmf_fits_as_well_as_scikit_learn(small):
     matrix = features(small.section)
-    start = np.array([matrix[small.truth == each].mean(axis=0) for each in (1, 2, 3, 4)], float)
+    start = np.array([matrix[small.truth == tissue].mean(axis=0) for tissue in (1, 2, 3, 4)], float)
     scores, loadings = factors.non_negative(Rows.of(matrix), start)
     theirs = NMF(4, random_state=0, max_iter=2000).fit(matrix.astype(float)).reconstruction_err_
     assert min(scores.min(), loadings.min()) >= 0

@@ -40,7 +40,7 @@ def test_markers_match_their_definitions(seed):
 def test_published_dipps(samples):
     section = imsdash.read(samples / "ovarian/presence.csv")
     regions = imsdash.read_regions(samples / "ovarian/annotations.xml", section)
-    found = imsdash.markers(section, imsdash.Pixels.union(each.pixels for each in regions))
+    found = imsdash.markers(section, imsdash.Pixels.union(region.pixels for region in regions))
     assert found["mz"][:3] == pytest.approx([1406.706, 2854.410, 2484.298], abs=1e-3)
     assert found["dipps"][:3] == pytest.approx([0.884, 0.881, 0.862], abs=6e-4)
 

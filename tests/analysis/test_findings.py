@@ -92,7 +92,8 @@ def test_bladder_agrees_with_cardinal_as_published(samples):
 
     theirs = read_labels(samples / "bladder/cardinal_segments.csv", section)
     plain, smooth = (
-        segment(section, Recipe(k=6, distance="euclidean", smooth=each)).labels for each in (0, 2)
+        segment(section, Recipe(k=6, distance="euclidean", smooth=radius)).labels
+        for radius in (0, 2)
     )
     assert 0.39 < imsdash.compare(plain, theirs)["adjusted_rand"] < 0.48
     assert imsdash.compare(smooth, theirs)["adjusted_rand"] > 0.55

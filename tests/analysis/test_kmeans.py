@@ -37,7 +37,7 @@ def test_result_is_a_fixed_point_of_the_definition(seed, distance, dense):
     matrix = values.copy() if dense else sparse.csc_array(values)
     found = kmeans(matrix, k, distance, seed)
     points = normalize(values) if distance == "cosine" else values
-    means = np.array([points[found.labels == each].mean(axis=0) for each in range(k)])
+    means = np.array([points[found.labels == cluster].mean(axis=0) for cluster in range(k)])
     means = normalize(means) if distance == "cosine" else means
     gaps = cdist(points, means, "cosine" if distance == "cosine" else "sqeuclidean")
     own = gaps[np.arange(count), found.labels]
@@ -70,7 +70,7 @@ def test_same_labels_on_any_number_of_threads(demo, monkeypatch):
         together = list(pool.map(lambda _: kmeans(matrix, 9, seed=5).labels, range(6)))
     monkeypatch.setattr(threads, "THREADS", 1)
     alone = kmeans(matrix, 9, seed=5).labels
-    assert all(np.array_equal(alone, each) for each in together)
+    assert all(np.array_equal(alone, labels) for labels in together)
     assert not np.array_equal(alone, kmeans(matrix, 9, seed=6).labels)
 
 
@@ -103,5 +103,5 @@ def test_published_ovarian_optimum(samples):
         56060.45, abs=0.01
     )
     regions = imsdash.read_regions(samples / "ovarian/annotations.xml", section)
-    tumour = imsdash.Pixels.union(each.pixels for each in regions)
+    tumour = imsdash.Pixels.union(region.pixels for region in regions)
     assert (len(tumour), (found.labels[tumour.mask] == 4).sum()) == (515, 474)

@@ -126,7 +126,7 @@ def test_every_method_finds_the_demos_tissue(demo, method):
         0.5 if "signs" in method or "isa" in method else 0.8
     )
     assert method not in ("pam", "hierarchical") or any(
-        "sample" in each or "groups" in each for each in found.notes
+        "sample" in note or "groups" in note for note in found.notes
     )
 
 

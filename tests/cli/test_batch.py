@@ -79,7 +79,9 @@ def test_dask_equals_local_though_a_worker_is_killed(cli, folder, tmp_path):
         ]
         with Client(address) as client:
             client.wait_for_workers(2)
-            names = {each["name"]: key for key, each in client.scheduler_info()["workers"].items()}
+            names = {
+                worker["name"]: key for key, worker in client.scheduler_info()["workers"].items()
+            }
             batch = start(
                 *IMSDASH,
                 "batch",

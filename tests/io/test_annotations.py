@@ -73,9 +73,13 @@ def test_bad_annotations(tmp_path, text):
 def test_exported_outlines_are_valid_and_read_back(small, tmp_path):
     view = View(Analysis(small.section, imsdash.Recipe(k=7)))
     (tmp_path / "a.geojson").write_text(text := overlays.geojson(view))
-    assert all(geometry.shape(each["geometry"]).is_valid for each in json.loads(text)["features"])
+    assert all(
+        geometry.shape(feature["geometry"]).is_valid for feature in json.loads(text)["features"]
+    )
     regions = imsdash.read_regions(tmp_path / "a.geojson", small.section)
-    assert [each.pixels for each in regions[:7]] == [view.pixels_of(each) for each in view.tissues]
+    assert [region.pixels for region in regions[:7]] == [
+        view.pixels_of(each) for each in view.tissues
+    ]
 
 
 @pytest.mark.parametrize(("name", "mode"), [("a.png", "RGBA"), ("a.jpg", "RGB"), ("a.tif", "I;16")])

@@ -152,7 +152,7 @@ def test_round_trip(tmp_path, write, seed):
 @pytest.mark.parametrize("write", WRITERS)
 def test_damage_never_gives_a_traceback(tmp_path, write):
     path, rng, refused = write(random_section(7), tmp_path), np.random.default_rng(0), 0
-    files = sorted(each for each in tmp_path.rglob("*") if each.is_file())
+    files = sorted(file for file in tmp_path.rglob("*") if file.is_file())
     for trial in range(60):
         file = files[trial % len(files)]
         whole = file.read_bytes()

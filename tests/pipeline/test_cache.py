@@ -127,7 +127,7 @@ def test_equal_requests_compute_once():
 
 def test_budgets_hold_and_the_least_used_goes():
     cache = Cache(BudgetCache(50_000), 50_000)
-    for key in (each for number in range(30) for each in ("kept", str(number))):
+    for key in (name for number in range(30) for name in ("kept", str(number))):
         cache.cached_in_memory(key, lambda: np.zeros(1000))
         cache.cached_result(key, lambda: {"a": np.zeros(1000)})
         assert max(cache.memory_bytes, cache.backend.entries.currsize) <= 50_000
@@ -176,4 +176,4 @@ def test_lazy_properties_of_two_objects_run_together():
             return both.wait()
 
     with ThreadPoolExecutor(2) as pool:
-        assert sorted(pool.map(lambda each: each.value, [Slow(), Slow()])) == [0, 1]
+        assert sorted(pool.map(lambda slow: slow.value, [Slow(), Slow()])) == [0, 1]

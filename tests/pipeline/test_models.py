@@ -30,7 +30,7 @@ def annotated(made):
     "settings", [{}, {"normalisation": "pic", "distance": "euclidean"}, {"pca": 8}]
 )
 def test_a_model_from_two_patients_serves_the_third(patients, tmp_path, settings):
-    both = imsdash.join(each.section for each in patients[:2])
+    both = imsdash.join(patient.section for patient in patients[:2])
     imsdash.save_model(imsdash.make_model(both, Recipe(**settings)), tmp_path / "m")
     model = imsdash.load_model(tmp_path / "m")
     assert (
@@ -55,7 +55,7 @@ def test_sections_lie_apart_and_are_normalised_together(patients):
 
 
 def test_says_when_clusters_follow_the_sections(patients):
-    first, second = (each.section for each in patients[:2])
+    first, second = (patient.section for patient in patients[:2])
     for shift, expected in ((0, False), (7.5, True)):
         both = imsdash.join([first, replace(second, mz=second.mz + shift)])
         assert bool(study_files.batch_effect(both, imsdash.segment(both).labels)) == expected
@@ -93,7 +93,7 @@ def test_a_model_of_a_peak_list_serves_drifting_peaks(patients):
 
 
 def test_accuracy_is_only_for_sections_left_out(patients):
-    sections = [annotated(each) for each in patients]
+    sections = [annotated(patient) for patient in patients]
     assert imsdash.held_out_accuracy(sections[:1]) == []
     found = imsdash.apply(imsdash.train(sections[1:], cancer="Tumour"), sections[0])
     assert found.names == TISSUES

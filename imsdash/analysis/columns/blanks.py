@@ -9,7 +9,7 @@ from imsdash.core.arrays import F64, I64, Mask
 
 _MOSTLY = 4  # peaks in no column, for each that is in one
 _NOISE_MARGIN = 1.5
-_PIXEL_CHANCE, _COLUMN_CHANCE = 1e-3, 1e-6
+_PIXEL_P_VALUE, _COLUMN_P_VALUE = 1e-3, 1e-6
 
 
 def blank_rows(rows: Rows, peak_counts: I64, noise_caught: F64 | None) -> Mask:
@@ -25,17 +25,18 @@ def blank_rows(rows: Rows, peak_counts: I64, noise_caught: F64 | None) -> Mask:
         return np.asarray(blank)
     doubtful = np.flatnonzero(strays >= _MOSTLY * filled)
     expected = _NOISE_MARGIN * strays[doubtful] * noise_caught.sum()
-    doubtful = doubtful[blank[doubtful] | (_chance(filled[doubtful], expected) > _PIXEL_CHANCE)]
+    could_be_noise = _poisson_tail(filled[doubtful], expected) > _PIXEL_P_VALUE
+    doubtful = doubtful[blank[doubtful] | could_be_noise]
     if blank[doubtful].all():
         return np.asarray(blank)
     theirs = rows.take(doubtful)
     expected = 2 * _NOISE_MARGIN * strays[doubtful].sum() * noise_caught
-    is_real = _chance(pixels_by_column(theirs), expected) < _COLUMN_CHANCE
+    is_real = _poisson_tail(pixels_by_column(theirs), expected) < _COLUMN_P_VALUE
     real_so_far = np.r_[0, np.cumsum(is_real[theirs.indices])]
     blank[doubtful] = np.diff(real_so_far[theirs.indptr]) == 0
     return np.asarray(blank)
 
 
-def _chance(counts: I64, expected: F64) -> F64:
+def _poisson_tail(counts: I64, expected: F64) -> F64:
     """Return the Poisson probability of at least these counts."""
     return np.where(counts > 0, special.pdtrc(np.maximum(counts - 1, 0), expected), 1.0)

@@ -10,7 +10,7 @@ from imsdash.core.arrays import F64, I32, I64
 BLOCK = 512
 """The number of cells that share one level of noise."""
 
-_FALSE_SHARE = 0.01
+_FALSE_DISCOVERY_RATE = 0.01
 _NOISE_ROUNDS = 4
 _FLANKS = 3  # on either side of a mode, each as wide as CLOSE
 _RAISED = 1.5  # the factor by which flanks must exceed their block's level to replace it
@@ -22,7 +22,7 @@ def no_noise(histogram: Histogram) -> F64:
 
 
 def noise_at(counts: I32, cells: I64, noise: F64) -> F64:
-    """Return the noise at some cells: their block's level, unless the cells nearby deny it.
+    """Return the noise at some cells: their block's level, adjusted by the cells nearby.
 
     Chemical noise bunches near whole masses, which raises the flanks. Crowded
     molecules raise them too, but they have deep valleys between them.
@@ -36,7 +36,10 @@ def _levels(of_block: F64, beside: F64, ceilings: F64) -> F64:
 
 
 def above_noise(histogram: Histogram, modes: I64) -> tuple[I64, F64]:
-    """Keep the modes that stand out. The noise is measured on the rest, and so falls each round."""
+    """Return the modes that are significant, and each block's noise in peaks per cell.
+
+    The noise is measured away from the modes that have passed, and so falls with each round.
+    """
     peaks = histogram.between(modes - CORE, modes + CORE + 1)
     modes, peaks = modes[peaks > 1], peaks[peaks > 1]
     tests = len(histogram.counts) / (CORE + 1)
@@ -44,18 +47,18 @@ def above_noise(histogram: Histogram, modes: I64) -> tuple[I64, F64]:
     for _ in range(_NOISE_ROUNDS):
         noise = _noise_beside(histogram, kept)
         expected = (2 * CORE + 1) * _levels(noise[blocks], *surroundings)
-        high = peaks > expected + 3.5 * np.sqrt(expected)  # the others stand no chance
-        chances = special.pdtrc(peaks[high] - 1, expected[high])
-        before, kept = len(kept), modes[high][chances <= _bar(chances, tests)]
+        high = peaks > expected + 3.5 * np.sqrt(expected)  # the others cannot pass
+        p_values = special.pdtrc(peaks[high] - 1, expected[high])
+        before, kept = len(kept), modes[high][p_values <= _p_value_threshold(p_values, tests)]
         if len(kept) == before:
             break
     return kept, noise
 
 
-def _bar(chances: F64, tests: float) -> float:
+def _p_value_threshold(p_values: F64, tests: float) -> float:
     """Return the p-value that bounds the share of false groups (Benjamini and Hochberg 1995)."""
-    ordered = np.sort(chances)
-    passing = ordered <= _FALSE_SHARE * np.arange(1, len(ordered) + 1) / tests
+    ordered = np.sort(p_values)
+    passing = ordered <= _FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1) / tests
     return float(ordered[passing].max(initial=-1))
 
 
@@ -100,14 +103,14 @@ def _surroundings(counts: I32, cells: I64) -> tuple[F64, F64]:
         beside[at] = (flanks[_FLANKS - 1] + flanks[_FLANKS]) / (2 * CLOSE)
         left = right = np.inf
         for step in range(CORE, CLOSE):
-            left = min(left, _three(counts, cell - step))
-            right = min(right, _three(counts, cell + step))
+            left = min(left, _sum_of_three(counts, cell - step))
+            right = min(right, _sum_of_three(counts, cell + step))
         valley = max(left, right)
         ceilings[at] = (valley + 4 * np.sqrt(valley + 4)) / 3
     return beside, ceilings
 
 
 @inline
-def _three(counts: I32, cell: int) -> float:
+def _sum_of_three(counts: I32, cell: int) -> float:
     first = np.uint64(cell - 1)
     return float(counts[first] + counts[first + np.uint64(1)] + counts[first + np.uint64(2)])

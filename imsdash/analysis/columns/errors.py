@@ -20,8 +20,8 @@ LEAST_MATCHES = 3
 
 _PER_KILODALTON = 1e-3
 _MOST_CANDIDATES = 64  # for each landmark, on average
-_SURPRISE = 7.0  # minus the log of the chance that a far offset gets its votes by accident
-_DOUBT = 3.0  # the same for an offset of the usual size
+_FAR_SIGNIFICANCE = 7.0  # minus the log of the p-value that a far offset's votes must reach
+_USUAL_SIGNIFICANCE = 3.0  # the same for an offset of the usual size
 _FINEST_STEP = 1.5e-6
 _REFITS = 3
 _TABLE_CELLS = 8192
@@ -38,12 +38,12 @@ def terms(mz: Array | float) -> F64:
 
 
 def error_da(errors: F64, mz: float) -> F64:
-    """Return each spectrum's error at one m/z."""
+    """Return each spectrum's error in Da at one m/z. ``errors`` has shape (spectra, 3)."""
     return np.asarray(np.einsum("pt,t->p", errors, terms(mz)))
 
 
 def error_ppm(errors: F64, mz: float) -> F64:
-    """Return the same, relative to that m/z."""
+    """Return each spectrum's error in ppm at one m/z. ``errors`` has shape (spectra, 3)."""
     return error_da(errors, mz) / mz * 1e6
 
 
@@ -63,6 +63,7 @@ def corrected(mz: float, errors: F64x2, pixel: int) -> float:
 
 @kernel
 def _recalibrated(spectra: Spectra, errors: F64x2) -> F64:
+    """Return the m/z of every peak, less its pixel's error."""
     result = np.empty(len(spectra.mz))
     for pixel in range(len(errors)):
         for at in range(spectra.offsets[pixel], spectra.offsets[pixel + 1]):
@@ -142,14 +143,17 @@ def fit_errors(spectra: Spectra, landmarks: Landmarks) -> Fit:
 
 
 @inline
-def log_chance(count: int, expected: float) -> float:
+def log_poisson(count: int, expected: float) -> float:
     """Return the log of the Poisson probability of a count."""
     return float(count * np.log(expected) - expected - math.lgamma(count + 1))
 
 
 @kernel
 def _voted_offset(offsets: F64, step: float, usual: float, votes: Out[I32]) -> float:
-    """Return the mean of the largest bunch of offsets, or NaN. ``votes`` is left all zero."""
+    """Return the mean of the largest cluster of offsets, or NaN if it is not significant.
+
+    Offsets, ``step`` and ``usual`` are shares of m/z. ``votes`` is scratch space, left all zero.
+    """
     middle, per_step = len(votes) // 2 + 0.5, 1 / step
     lowest, highest = len(votes), 0
     for offset in offsets:
@@ -168,18 +172,21 @@ def _voted_offset(offsets: F64, step: float, usual: float, votes: Out[I32]) -> f
                 near, near_votes = offset, count
     votes[lowest : highest + 1] = 0
 
-    chance = 3 * (len(offsets) - max(near_votes, far_votes) + 1) / len(votes)
+    expected = 3 * (len(offsets) - max(near_votes, far_votes) + 1) / len(votes)
     if (
         far_votes >= LEAST_MATCHES
-        and far_votes - chance > 3 * max(near_votes - chance, 0)
-        and log_chance(far_votes - 1, chance) + np.log(len(offsets)) < -_SURPRISE
+        and far_votes - expected > 3 * max(near_votes - expected, 0)
+        and log_poisson(far_votes - 1, expected) + np.log(len(offsets)) < -_FAR_SIGNIFICANCE
     ):
         near = far
     elif near_votes < len(offsets):
         # A bunch that stray peaks could well give would only draw noise into the columns.
-        chance = 3 * (len(offsets) - near_votes) / len(votes)
+        expected = 3 * (len(offsets) - near_votes) / len(votes)
         places = max(usual / step, 1.0)
-        if near_votes <= chance or log_chance(near_votes, chance) + np.log(places) > -_DOUBT:
+        if (
+            near_votes <= expected
+            or log_poisson(near_votes, expected) + np.log(places) > -_USUAL_SIGNIFICANCE
+        ):
             return np.nan
     total, count = 0.0, 0
     for offset in offsets:
@@ -259,6 +266,7 @@ def _fit(
     start: int,
     stop: int,
 ) -> None:
+    """Write the errors, of shape (spectra, 3), and the landmarks matched, of some spectra."""
     votes = np.zeros(2 * int(landmarks.reach / landmarks.step) + 7, np.int32)
     room = _MOST_CANDIDATES * len(landmarks.mz)
     landmark_of, measured, offsets = np.empty(room, np.int64), np.empty(room), np.empty(room)

@@ -8,7 +8,7 @@ from imsdash.analysis.binning import Bins
 from imsdash.analysis.columns.chance import noise_at
 from imsdash.analysis.columns.errors import corrected
 from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, CLOSE, Histogram
-from imsdash.analysis.columns.overlaps import parted
+from imsdash.analysis.columns.overlaps import split_overlaps
 from imsdash.analysis.columns.patches import with_patches
 from imsdash.analysis.columns.scatter import Scatter
 from imsdash.analysis.columns.sections import Recalibration
@@ -42,7 +42,7 @@ def group_peaks(section: Section, recalibration: Recalibration) -> Bins:
         )
     order = section.sampled_grid.raster_order()
     groups = with_twins_joined(histogram, groups, order[spectra.counts[order] > 0])
-    groups = parted(histogram, groups, noise)
+    groups = split_overlaps(histogram, groups, noise)
 
     owners, count = groups.owners(len(histogram.counts)), len(groups.starts)
     sums = threads.in_pieces(
@@ -77,6 +77,7 @@ def widened(bins: Bins, scatter: Scatter) -> Bins:
 def _mz_sums(
     spectra: Spectra, errors: F64x2, cell: I32, owners: I32, count: int, start: int, stop: int
 ) -> F64:
+    """Add up the recalibrated m/z of some pixels' peaks by group. Index 0 is for no group."""
     sums = np.zeros(count + 1)
     for pixel in range(start, stop):
         for at in range(np.uint64(spectra.offsets[pixel]), np.uint64(spectra.offsets[pixel + 1])):

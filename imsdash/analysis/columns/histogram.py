@@ -18,7 +18,7 @@ CORE = 3
 CLOSE = 4 * CELLS_PER_DEVIATION
 """Modes that lie closer than this are one group. It is also a group's least reach."""
 MARGIN = 64
-"""Cells at either end that stay empty, so that loops need not look where they are."""
+"""Cells at either end that stay empty, so that loops need no bounds checks."""
 _KNOTS = 2048
 _TWO_PIECES = 600_000
 _SLACK = 0.002  # of m/z, for peaks that recalibration moves past the ends
@@ -87,6 +87,7 @@ def _count(
     start: int,
     stop: int,
 ) -> None:
+    """Write the cell of each peak of some pixels to ``cell``, and add it to ``counts``."""
     origin, per_root, last = roots[0], 1 / (roots[1] - roots[0]), len(roots) - 1.000001
     for pixel in range(start, stop):
         for at in range(np.uint64(spectra.offsets[pixel]), np.uint64(spectra.offsets[pixel + 1])):
@@ -100,6 +101,7 @@ def _count(
 
 @kernel
 def _between(counts: I32, starts: I64, stops: I64) -> I64:
+    """Return the sum of ``counts[start:stop]`` for each start and stop."""
     totals = np.zeros(len(starts), np.int64)
     for run in range(len(starts)):
         for cell in range(np.uint64(starts[run]), np.uint64(stops[run])):

@@ -1,9 +1,9 @@
-"""Part groups that hold two molecules, which show by occurring together in one pixel."""
+"""Split groups that hold two molecules, which is seen from pixels that have a peak of both."""
 
 import numpy as np
 
 from imsdash.analysis.columns.chance import noise_at
-from imsdash.analysis.columns.errors import log_chance
+from imsdash.analysis.columns.errors import log_poisson
 from imsdash.analysis.columns.histogram import CELLS_PER_DEVIATION, Histogram
 from imsdash.analysis.columns.valleys import Groups
 from imsdash.compute import threads
@@ -11,16 +11,16 @@ from imsdash.compute.jit import Out, kernel
 from imsdash.core.arrays import F64, I32, I64
 
 _MOST_ROUNDS = 16  # each can halve a long run of molecules
-_LOG_CHANCE = -10.0
+_LOG_P_VALUE = -10.0
 _NOISE_MARGIN = 1.5  # some pixels have more noise than others
 _OFTEN, _SOMETIMES = 0.25, 0.02  # shares of the rarer side's peaks
 _DIP = 0.7
 # Two molecules at one m/z give pairs whose breadth is 2.26 deviations. At 2.7 they lie about two
-# deviations apart, from where on a peak's own m/z says more than a coin about whose it is.
+# deviations apart, beyond which a peak's m/z assigns it to its molecule better than chance.
 _LEAST_BREADTH = 2.7 * CELLS_PER_DEVIATION
 
 
-def parted(histogram: Histogram, groups: Groups, noise: F64) -> Groups:
+def split_overlaps(histogram: Histogram, groups: Groups, noise: F64) -> Groups:
     """Cut each group in which pixels have two peaks, if its two molecules can be told apart."""
     cells, offsets, cell = len(histogram.counts), histogram.offsets, histogram.cell
     owners = groups.owners(cells)
@@ -82,7 +82,7 @@ def _cut(counts: I32, steps: I32, noise_per_pixel: float) -> int:
         excess[edge], rarer[edge] = crossing - by_chance, min(below, total - below)
         most, breadth = max(most, excess[edge]), breadth + max(excess[edge], 0.0)
         expected = _NOISE_MARGIN * by_chance + 1e-300
-        significant[edge] = crossing > expected and log_chance(crossing, expected) < _LOG_CHANCE
+        significant[edge] = crossing > expected and log_poisson(crossing, expected) < _LOG_P_VALUE
         for near in range(max(edge - 1, 0), min(edge + 3, size)):
             density[edge] += counts[near] * (3 if edge <= near <= edge + 1 else 1)
     if most <= 0:
@@ -107,6 +107,7 @@ def _cut(counts: I32, steps: I32, noise_per_pixel: float) -> int:
 
 @kernel
 def _cuts(counts: I32, steps: I32, starts: I64, stops: I64, noise_per_pixel: F64) -> I64:
+    """Return the cells at which groups are to be split, at most one for each group."""
     cuts, found = np.empty(len(starts), np.int64), 0
     for group in range(len(starts)):
         start, stop = starts[group], stops[group]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imsdash.analysis.columns.chance import BLOCK
-from imsdash.analysis.columns.errors import log_chance
+from imsdash.analysis.columns.errors import log_poisson
 from imsdash.analysis.columns.histogram import CLOSE, CORE, Histogram
 from imsdash.analysis.columns.valleys import Groups
 from imsdash.compute import threads
@@ -17,7 +17,7 @@ _TILINGS = ((4, 0), (4, 2), (12, 0), (12, 6))
 """The side of the square tiles in pixels, and how far they are shifted."""
 _FALSE_PATCHES = 0.3  # expected in a whole section of noise
 _LEAST_PEAKS = 3
-_LOOKING = 16
+_PROBED_PIXELS = 16  # of each tile
 
 
 class _Strays(NamedTuple):
@@ -62,9 +62,9 @@ def _scan_tiles(strays: _Strays, pixels: I64, tile: Array, flagged: U8) -> None:
     order = np.argsort(tile, kind="stable")
     pixels, starts = pixels[order], np.r_[0, np.flatnonzero(np.diff(tile[order])) + 1, len(order)]
     tests = len(_TILINGS) * len(starts) * len(flagged) / (CORE + 1)
-    bar = float(np.log(_FALSE_PATCHES / tests))
+    log_limit = float(np.log(_FALSE_PATCHES / tests))
     threads.in_pieces(
-        lambda first, last: _scan(strays, pixels, starts[first : last + 1], bar, flagged),
+        lambda first, last: _scan(strays, pixels, starts[first : last + 1], log_limit, flagged),
         len(starts) - 1,
         len(strays.cell),
     )
@@ -111,7 +111,11 @@ def _level_around(strays: _Strays, cell: int) -> float:
 
 
 @kernel
-def _scan(strays: _Strays, pixels: I64, starts: I64, bar: float, flagged: Out[U8]) -> None:
+def _scan(strays: _Strays, pixels: I64, starts: I64, log_limit: float, flagged: Out[U8]) -> None:
+    """Flag the cells in which a tile's stray peaks have a log probability below ``log_limit``.
+
+    Tile ``i`` consists of ``pixels[starts[i]:starts[i + 1]]``.
+    """
     offsets, counts = strays.offsets, np.zeros(len(flagged), np.uint8)
     for tile in range(len(starts) - 1):
         members, total = pixels[starts[tile] : starts[tile + 1]], 0
@@ -122,16 +126,18 @@ def _scan(strays: _Strays, pixels: I64, starts: I64, bar: float, flagged: Out[U8
         # What a core of this tile expects, for each noise peak in a cell of the whole section.
         share = (2 * CORE + 1) * total / len(strays.cell)
         # A patch's peak is in many of the tile's pixels, so looking from some of them finds it.
-        for pixel in members[:: (len(members) - 1) // _LOOKING + 1]:
+        for pixel in members[:: (len(members) - 1) // _PROBED_PIXELS + 1]:
             for cell in strays.cell[offsets[pixel] : offsets[pixel + 1]]:
                 found, first = 0, np.uint64(cell - CORE)
                 for step in range(2 * CORE + 1):
                     found += counts[first + np.uint64(step)]
                 expected = share * strays.noise[np.uint32(cell) // np.uint32(BLOCK)]
                 # The first test is cheap, and spares nearly all peaks the exact chance.
-                if (found >= _LEAST_PEAKS) & (found - expected > np.sqrt(-2 * bar * expected)):
+                if (found >= _LEAST_PEAKS) & (
+                    found - expected > np.sqrt(-2 * log_limit * expected)
+                ):
                     expected = max(expected, share * _level_around(strays, cell))
-                    if found > expected and log_chance(found, expected) < bar:
+                    if found > expected and log_poisson(found, expected) < log_limit:
                         flagged[cell] = 1
         if 32 * total > len(counts):
             counts[:] = 0

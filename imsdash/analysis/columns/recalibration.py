@@ -126,9 +126,9 @@ def _tilt_prior(mz: F64) -> F64:
 
 
 def _aligned_to_seeds(sample: Spectra, least: Scatter) -> tuple[F64, Scatter]:
-    """Shift the spectra onto a few of their own number, as no shared peak is known yet.
+    """Align the spectra to a few reference spectra among them, as no shared peak is known yet.
 
-    A second seed serves the tissue that has too little in common with the first.
+    A second reference, or seed, serves the tissue that has too little in common with the first.
     """
     middle = float(np.median(sample.mz))
     scatter = measure_scatter(sample).at_least(least)
@@ -174,20 +174,22 @@ def _choose_landmarks(shared: _SharedPeaks, pixels: int) -> I64:
     No landmark lies within reach of another. Pixels that are still misaligned form groups of their
     own beside the true ones, and would stay there if those became landmarks.
     """
-    chosen, barred = np.zeros((2, len(shared.mz)), bool)
-    needy = np.ones(pixels, bool)
+    chosen, excluded = np.zeros((2, len(shared.mz)), bool)
+    lacking_landmarks = np.ones(pixels, bool)
     first, last = (
         np.searchsorted(shared.mz, shared.mz * (1 + side * FARTHEST_PPM * 1e-6)) for side in (-1, 1)
     )
     # Equally frequent groups are taken in a fixed, mixed order, so that they span the m/z range.
     mixed = np.random.default_rng(0).random(len(chosen))
     for _ in range(_SEEDS):
-        counts = np.bincount(shared.group[needy[shared.pixel]], minlength=len(chosen)) * ~barred
+        wanted = lacking_landmarks[shared.pixel]
+        counts = np.bincount(shared.group[wanted], minlength=len(chosen))
+        counts[excluded] = 0
         best = np.argsort(mixed - counts)[:_LANDMARKS_AT_ONCE]
         best = best[counts[best] > 1]
         for group in best[np.argsort(-shared.counts[best], kind="stable")].tolist():
-            if not barred[group]:
-                chosen[group] = barred[first[group] : last[group]] = True
+            if not excluded[group]:
+                chosen[group] = excluded[first[group] : last[group]] = True
         have = np.bincount(shared.pixel[chosen[shared.group]], minlength=pixels)
-        needy = have < _MATCHES_FOR_A_CURVE
+        lacking_landmarks = have < _MATCHES_FOR_A_CURVE
     return np.flatnonzero(chosen)

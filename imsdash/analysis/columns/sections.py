@@ -117,7 +117,7 @@ def _between(lists: list[F64]) -> _Between:
 def before_and_after(section: Section, recalibration: Recalibration) -> tuple[F64, F64]:
     """Return each pixel's error in ppm as measured and once recalibrated; NaN where unknown.
 
-    A fit cannot judge itself, so half of the landmarks correct a pixel and the others measure it.
+    To cross-validate, half of the landmarks correct a pixel and the other half measure it.
     """
     before, after = np.full((2, len(section)), np.nan)
     mz = recalibration.middle_mz

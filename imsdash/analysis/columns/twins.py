@@ -1,4 +1,4 @@
-"""Find close groups that are one molecule, which show by taking each other's place.
+"""Find close groups that are one molecule, which is seen from their never sharing a pixel.
 
 A peak picker may put a molecule on either of two points of its m/z axis, or now and then a little
 to one side. The two groups then never share a pixel, yet alternate between neighbouring pixels.
@@ -25,7 +25,7 @@ _TOGETHER = 0.02  # pixels that have both, for each swap; independent molecules 
 _FAINT = 0.03
 _MOST_ROUNDS = 3
 _LEAST_TWINS = 3
-_GLANCE = 200
+_SCREENED_PIXELS = 200
 
 
 def with_twins_joined(histogram: Histogram, groups: Groups, order: I64) -> Groups:
@@ -66,8 +66,8 @@ def _is_twin_of_next(histogram: Histogram, groups: Groups, wanted: Mask, order: 
     if not close.any():
         return close
     # Pairs that often share a pixel show that within a few hundred pixels, which spares the rest.
-    glance = np.ascontiguousarray(order[:: len(order) // _GLANCE + 1])
-    seen = _tally(histogram, groups, close, glance)
+    screened = np.ascontiguousarray(order[:: len(order) // _SCREENED_PIXELS + 1])
+    seen = _tally(histogram, groups, close, screened)
     close &= seen.together <= 2 + _TOGETHER * seen.swaps
     seen = _tally(histogram, groups, close, order)
     alternating = seen.swaps >= np.maximum(_LEAST_SWAPS, _ALTERNATING * seen.repeats)
@@ -103,6 +103,7 @@ def _tally(histogram: Histogram, groups: Groups, wanted: Mask, order: I64) -> _T
 def _count(
     offsets: I64, cell: I32, owners: I32, count: int, order: I64, start: int, stop: int
 ) -> tuple[I64, I64, I64]:
+    """Count the fields of :class:`_Tally` by group, over the pixels ``order[start:stop]``."""
     together, swaps = np.zeros(count + 2, np.int64), np.zeros(count + 2, np.int64)
     repeats = np.zeros(count + 2, np.int64)
     # The last step at which each group was seen, kept apart for even and odd steps.

@@ -114,5 +114,6 @@ def _joined(counts: I32, modes: I64, noise: F64, reach: I64) -> tuple[I64, I64]:
 
 @kernel
 def _paint(starts: I64, stops: I64, owners: Out[I32]) -> None:
+    """Write each group's number, from 1, to its cells in ``owners``."""
     for group in range(len(starts)):
         owners[starts[group] : stops[group]] = group + 1

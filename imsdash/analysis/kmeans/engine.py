@@ -1,4 +1,4 @@
-"""The k-means entry points: check the input, run the race, converge the winner."""
+"""The k-means entry points: check the input, find good starts, converge the best."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from imsdash.analysis.kmeans import lloyd
-from imsdash.analysis.kmeans.race import Level, contenders
+from imsdash.analysis.kmeans.race import Level, candidate_labels
 from imsdash.analysis.rows import Matrix, Rows
 from imsdash.core.arrays import F64, I32
 from imsdash.core.errors import ImsdashError, counted
@@ -33,8 +33,21 @@ class Clustering:
 def kmeans(matrix: Matrix, k: int = 4, distance: str = "euclidean", seed: int = 0) -> Clustering:
     """Group the rows of a sparse or dense matrix into ``k`` clusters.
 
-    ``distance`` is ``"euclidean"`` or ``"cosine"`` (spherical k-means). The same seed gives the
-    same labels on any number of threads, and the matrix is left unchanged.
+    Parameters
+    ----------
+    matrix
+        Shape (rows, columns): a numpy array or any scipy sparse matrix. It is left unchanged.
+    k
+        The number of clusters.
+    distance
+        ``"euclidean"``, or ``"cosine"`` for spherical k-means.
+    seed
+        The same seed gives the same labels on any number of threads.
+
+    Returns
+    -------
+    Clustering
+        ``labels`` of shape (rows,) that count from 0, ``centroids`` and the ``objective``.
     """
     if distance not in ("euclidean", "cosine"):
         raise ImsdashError(f"k-means takes euclidean or cosine distance, not {distance!r}.")
@@ -63,7 +76,7 @@ def cluster_rows(
         raise too_few_spectra(k)
     mean = rows.mean()
     full = Level(rows, np.ones(rows.size), mean, rows.squared_distances(mean), k, spherical)
-    starts = [start] if start is not None else contenders(full, np.random.default_rng(seed))
+    starts = [start] if start is not None else candidate_labels(full, np.random.default_rng(seed))
     fit = min(
         (lloyd.converge(full.problem(_ROUGH), labels) for labels in starts), key=full.objective
     )

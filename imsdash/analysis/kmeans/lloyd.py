@@ -1,6 +1,6 @@
 """Lloyd's algorithm on weighted rows, Euclidean or spherical.
 
-A clustering is held as labels plus each cluster's sum and mass, which change only when a row
+A clustering is stored as labels plus each cluster's sum and mass, which change only when a row
 moves. Between passes over all rows, only those near a border are looked at.
 """
 
@@ -23,6 +23,7 @@ class Problem(NamedTuple):
 
     rows: Rows
     weight: F64
+    """Shape (rows,): how many pixels each row stands for."""
     spherical: bool
     k: int
     tolerance: float
@@ -33,12 +34,15 @@ class Fit(NamedTuple):
     """A clustering, which the kernels change in place."""
 
     labels: Out[I32]
+    """Shape (rows,), from 0."""
     sums: Out[F64x2]
+    """Shape (k, columns): the weighted sum of each cluster's rows."""
     mass: Out[F64]
+    """Shape (k,): each cluster's total weight. Its centroid is ``sums / mass``."""
 
 
-class Verdict(NamedTuple):
-    """What one pass found for each row that it looked at."""
+class Assignment(NamedTuple):
+    """The result of the assignment step, with one value of each field for each row."""
 
     nearest: Out[I32]
     margin: Out[F32]
@@ -46,13 +50,13 @@ class Verdict(NamedTuple):
 
 
 @kernel
-def new_verdict(count: int) -> Verdict:
-    """Make room for a pass over ``count`` rows."""
-    return Verdict(np.empty(count, np.int32), np.empty(count, np.float32))
+def empty_assignment(count: int) -> Assignment:
+    """Allocate an assignment for ``count`` rows."""
+    return Assignment(np.empty(count, np.int32), np.empty(count, np.float32))
 
 
 @kernel
-def merit(problem: Problem, sums: F64x2, mass: F64) -> float:
+def objective_reduction(problem: Problem, sums: F64x2, mass: F64) -> float:
     """Return the part of the objective that the labels decide, with higher being better.
 
     The Euclidean objective is Σ‖x‖² less this, and the spherical one the total weight less this.
@@ -77,8 +81,11 @@ def _squared_length(rows: Rows, sums: F64x2, cluster: int) -> tuple[float, float
 
 
 @kernel
-def scorer(problem: Problem, sums: F64x2, mass: F64) -> tuple[F32x2, F32]:
-    """Return ``block`` and ``bias`` such that ``bias + x @ block`` is lowest at x's centroid."""
+def score_coefficients(problem: Problem, sums: F64x2, mass: F64) -> tuple[F32x2, F32]:
+    """Return ``block`` and ``bias`` such that ``bias + x @ block`` is lowest at x's centroid.
+
+    ``block`` has shape (columns, k) and ``bias`` (k,), with k rounded up to whole vectors.
+    """
     count, width = sums.shape
     stride = -(-count // lanes.WIDTH) * lanes.WIDTH
     block, bias = empty_block(width, stride), np.full(stride, np.inf, np.float32)
@@ -107,7 +114,8 @@ def scorer(problem: Problem, sums: F64x2, mass: F64) -> tuple[F32x2, F32]:
 
 
 @inline
-def _judge(rows: Rows, row: int, block: F32x2, bias: F32) -> tuple[int, Any]:
+def _nearest_centroid(rows: Rows, row: int, block: F32x2, bias: F32) -> tuple[int, Any]:
+    """Return a row's nearest centroid, and the margin by which it beats the second nearest."""
     nearest, best, second = 0, np.float32(np.inf), np.float32(np.inf)
     for lane in range(0, len(bias), lanes.WIDTH):
         scores = lanes.add_scaled(
@@ -121,10 +129,12 @@ def _judge(rows: Rows, row: int, block: F32x2, bias: F32) -> tuple[int, Any]:
 
 
 @kernel
-def judge(rows: Rows, block: F32x2, bias: F32, verdict: Verdict, start: int, stop: int) -> None:
+def assign_rows(
+    rows: Rows, block: F32x2, bias: F32, assignment: Assignment, start: int, stop: int
+) -> None:
     """Find the nearest centroid of the rows ``start:stop``."""
     for row in range(start, stop):
-        verdict.nearest[row], verdict.margin[row] = _judge(rows, row, block, bias)
+        assignment.nearest[row], assignment.margin[row] = _nearest_centroid(rows, row, block, bias)
 
 
 @inline
@@ -161,7 +171,7 @@ def _fill_empty(problem: Problem, fit: Fit, sizes: Out[I64]) -> None:
 
 
 @kernel
-def _border(margin: F32) -> I64:
+def _border_rows(margin: F32) -> I64:
     """Return the rows with the smallest margins, by a threshold taken from a few of them."""
     lowest = np.full(16, np.inf, np.float32)
     probes = len(lowest) * _BORDER_SHARE
@@ -177,27 +187,31 @@ def _border(margin: F32) -> I64:
 
 
 @kernel
-def settle(problem: Problem, fit: Fit, verdict: Verdict) -> bool:
-    """Act on a pass, then iterate on the border rows. Return whether another pass is due."""
-    before, sizes, moved = merit(problem, fit.sums, fit.mass), np.zeros(problem.k, np.int64), 0
+def update(problem: Problem, fit: Fit, assignment: Assignment) -> bool:
+    """Lloyd's update step: move rows as assigned, then iterate on the rows near a border.
+
+    Return whether another pass over all rows is needed.
+    """
+    before = objective_reduction(problem, fit.sums, fit.mass)
+    sizes, moved = np.zeros(problem.k, np.int64), 0
     for label in fit.labels:
         sizes[label] += 1
     for row in range(len(fit.labels)):
-        if verdict.nearest[row] != fit.labels[row]:
-            moved += _move(problem, fit, sizes, row, verdict.nearest[row])
+        if assignment.nearest[row] != fit.labels[row]:
+            moved += _move(problem, fit, sizes, row, assignment.nearest[row])
     _fill_empty(problem, fit, sizes)
-    if merit(problem, fit.sums, fit.mass) - before <= problem.tolerance:
+    if objective_reduction(problem, fit.sums, fit.mass) - before <= problem.tolerance:
         return False
 
     # Once a good part of the border has moved, the border itself lies somewhere else.
     allowance = len(fit.labels) // (3 * _BORDER_SHARE) - moved
     if allowance > 0:
-        border = _border(verdict.margin)
+        border = _border_rows(assignment.margin)
         for _ in range(_BORDER_STEPS):
-            block, bias = scorer(problem, fit.sums, fit.mass)
+            block, bias = score_coefficients(problem, fit.sums, fit.mass)
             moved = 0
             for row in border:
-                nearest = _judge(problem.rows, row, block, bias)[0]
+                nearest = _nearest_centroid(problem.rows, row, block, bias)[0]
                 if nearest != fit.labels[row]:
                     moved += _move(problem, fit, sizes, row, nearest)
             allowance -= moved
@@ -207,34 +221,36 @@ def settle(problem: Problem, fit: Fit, verdict: Verdict) -> bool:
 
 
 @kernel
-def descend(problem: Problem, sums: F64x2, mass: F64) -> Fit:
+def converge_serially(problem: Problem, sums: F64x2, mass: F64) -> Fit:
     """Converge from the centroids ``sums / mass`` on one thread, for small problems."""
     rows, count = problem.rows, len(problem.weight)
-    verdict = new_verdict(count)
-    block, bias = scorer(problem, sums, mass)
-    judge(rows, block, bias, verdict, 0, count)
-    labels = verdict.nearest.copy()
+    assignment = empty_assignment(count)
+    block, bias = score_coefficients(problem, sums, mass)
+    assign_rows(rows, block, bias, assignment, 0, count)
+    labels = assignment.nearest.copy()
     fit = Fit(
         labels, group_sums(rows, labels, problem.weight, problem.k, 0, count), np.zeros(problem.k)
     )
     for row in range(count):
         fit.mass[labels[row]] += problem.weight[row]
     for _ in range(_MOST_PASSES):
-        block, bias = scorer(problem, fit.sums, fit.mass)
-        judge(rows, block, bias, verdict, 0, count)
-        if not settle(problem, fit, verdict):
+        block, bias = score_coefficients(problem, fit.sums, fit.mass)
+        assign_rows(rows, block, bias, assignment, 0, count)
+        if not update(problem, fit, assignment):
             break
     return fit
 
 
-def assign(problem: Problem, sums: F64, mass: F64) -> Verdict:
+def assign(problem: Problem, sums: F64, mass: F64) -> Assignment:
     """Find every row's nearest centroid, on all cores."""
-    rows, verdict = problem.rows, new_verdict(problem.rows.size)
-    block, bias = scorer(problem, sums, mass)
+    rows, assignment = problem.rows, empty_assignment(problem.rows.size)
+    block, bias = score_coefficients(problem, sums, mass)
     threads.in_pieces(
-        lambda a, b: judge(rows, block, bias, verdict, a, b), rows.size, len(rows.data)
+        lambda start, stop: assign_rows(rows, block, bias, assignment, start, stop),
+        rows.size,
+        len(rows.data),
     )
-    return verdict
+    return assignment
 
 
 def converge(problem: Problem, labels: I32) -> Fit:
@@ -246,7 +262,7 @@ def converge(problem: Problem, labels: I32) -> Fit:
 
 
 def finish(problem: Problem, fit: Fit) -> None:
-    """Take a fit further, to the tolerance of ``problem``."""
+    """Go on iterating a fit in place, until it meets the tolerance of ``problem``."""
     for _ in range(_MOST_PASSES):
-        if not settle(problem, fit, assign(problem, fit.sums, fit.mass)):
+        if not update(problem, fit, assign(problem, fit.sums, fit.mass)):
             break

@@ -1,4 +1,4 @@
-"""Find starts for k-means: search widely where that is cheap, then race the results upwards.
+"""Find starts for k-means: search small samples widely, and check the results on larger ones.
 
 1. Project the rows on their leading directions, where the differences between clusters lie.
 2. Search several independent samples of the projected rows. One sample would not do: its best
@@ -25,7 +25,7 @@ _STARTS, _SWAPS, _KEPT = 3, 5, 2  # for each sample
 _GROWTH = 7
 _SAME = 0.004  # fits whose centroids differ by less than this share of the objective are one
 _NEGLIGIBLE = 3e-4  # a share of the objective that is not worth a second candidate
-_PROJECTION_DOUBT = 0.07  # how far the dimensions left out may reorder the candidates
+_PROJECTION_ERROR = 0.07  # how far the dimensions left out may reorder the candidates
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +54,18 @@ class Level:
         return Problem(self.rows, frozen(self.weight, np.float64), self.spherical, self.k, 0.0)
 
     def problem(self, share: float) -> Problem:
-        """Return the problem, to be left once a pass gains under ``share`` of scatter ÷ k."""
+        """Return the problem, with a tolerance of ``share`` of the scatter ÷ k."""
         return self._exact._replace(tolerance=share * self.scatter / self.k / (1 + self.spherical))
 
     def objective(self, fit: Fit) -> float:
         """Return what k-means minimises. For projected rows it lacks a constant."""
         total = float(self.weight.sum()) if self.spherical else self._squares
-        return total - lloyd.merit(self._exact, fit.sums, fit.mass)
+        return total - lloyd.objective_reduction(self._exact, fit.sums, fit.mass)
 
     def within(self, fit: Fit) -> float:
         """Return the sum of squares within the clusters."""
         euclidean = self._exact._replace(spherical=False)
-        return max(self._squares - lloyd.merit(euclidean, fit.sums, fit.mass), 0.0)
+        return max(self._squares - lloyd.objective_reduction(euclidean, fit.sums, fit.mass), 0.0)
 
     def sample(self, size: int, rng: np.random.Generator) -> "Level":
         """Return about ``size`` weighted rows that stand for all."""
@@ -89,7 +89,7 @@ class Level:
         return replace(self, rows=rows, mean=mean, spread=rows.squared_distances(mean))
 
 
-def contenders(full: Level, rng: np.random.Generator) -> list[I32]:
+def candidate_labels(full: Level, rng: np.random.Generator) -> list[I32]:
     """Return the labellings that could still turn out best on the matrix itself."""
     small = full.projected(rng)
     lost = max(full.scatter - small.scatter, 0.0)
@@ -98,25 +98,25 @@ def contenders(full: Level, rng: np.random.Generator) -> list[I32]:
     while True:
         size *= _GROWTH
         last = len(fits) == 1 or 2 * size > small.rows.size
-        level, sampling_doubt = (small, 0.0) if last else (small.sample(size, rng), size**-0.5)
-        fits = _heat(level, fits, 1e-3, lost, sampling_doubt + 0.01)
+        level, sampling_error = (small, 0.0) if last else (small.sample(size, rng), size**-0.5)
+        fits = _converge_and_prune(level, fits, 1e-3, lost, sampling_error + 0.01)
         if len(fits) > 1:
-            fits = _heat(level, fits, 1e-5, lost, sampling_doubt)
+            fits = _converge_and_prune(level, fits, 1e-5, lost, sampling_error)
         if last:
             return [fit.labels for fit in fits]
 
 
 def quick_labels(small: Level, rng: np.random.Generator) -> I32:
-    """Return the best optimum of one sample, for problems too easy to need a race."""
+    """Return the best optimum of one sample, for problems too easy to need several."""
     best = _explore(small, _SEARCH_ROWS, rng)[0]
-    return lloyd.descend(small.problem(1e-3), best.sums, best.mass).labels
+    return lloyd.converge_serially(small.problem(1e-3), best.sums, best.mass).labels
 
 
 def _search(whole: Level, size: int, rng: np.random.Generator) -> list[Fit]:
     explore, streams, half = partial(_explore, whole, size), rng.spawn(_SAMPLES), _SAMPLES // 2
-    fits = [fit for found in threads.each(explore, streams[:half]) for fit in found]
+    fits = [fit for found in threads.parallel_map(explore, streams[:half]) for fit in found]
     if len(fits) > half:
-        fits += [fit for found in threads.each(explore, streams[half:]) for fit in found]
+        fits += [fit for found in threads.parallel_map(explore, streams[half:]) for fit in found]
     return fits
 
 
@@ -124,11 +124,11 @@ def _explore(whole: Level, size: int, rng: np.random.Generator) -> list[Fit]:
     """Return the best few optima of one sample."""
     level = whole.sample(size, rng)
     problem = level.problem(1e-4)
-    chances = rng.random((_STARTS + max(_SWAPS, level.k // 2), level.k, lanes.WIDTH))
-    fits = [search.fresh_start(problem, each) for each in chances[:_STARTS]]
+    uniforms = rng.random((_STARTS + max(_SWAPS, level.k // 2), level.k, lanes.WIDTH))
+    fits = [search.fresh_start(problem, draws) for draws in uniforms[:_STARTS]]
     if len(_distinct(level, fits)) > 1:
-        for each in chances[_STARTS:]:
-            fits.append(search.swap(problem, min(fits, key=level.objective), each))
+        for draws in uniforms[_STARTS:]:
+            fits.append(search.swap(problem, min(fits, key=level.objective), draws))
     return _distinct(level, fits)[:_KEPT]
 
 
@@ -142,15 +142,21 @@ def _distinct(level: Level, fits: list[Fit]) -> list[Fit]:
     return kept
 
 
-def _heat(level: Level, fits: list[Fit], tolerance: float, lost: float, doubt: float) -> list[Fit]:
-    """Converge the fits on a level, and keep those within the share ``doubt`` of the best.
+def _converge_and_prune(
+    level: Level, fits: list[Fit], tolerance: float, lost: float, uncertainty: float
+) -> list[Fit]:
+    """Converge the fits, and keep those within the share ``uncertainty`` of the best.
 
     ``lost`` is the scatter that the projection left out.
     """
     problem = level.problem(tolerance)
-    fits = threads.each(lambda fit: lloyd.descend(problem, fit.sums, fit.mass), fits)
+    fits = threads.parallel_map(
+        lambda fit: lloyd.converge_serially(problem, fit.sums, fit.mass), fits
+    )
     best, *others = _distinct(level, fits)
     within = level.within(best)
-    reach = doubt * within + _PROJECTION_DOUBT * min(within, lost) - _NEGLIGIBLE * (within + lost)
-    bar = level.objective(best) + reach / (1 + level.spherical)
-    return [best, *(fit for fit in others if level.objective(fit) < bar)]
+    margin = (
+        uncertainty * within + _PROJECTION_ERROR * min(within, lost) - _NEGLIGIBLE * (within + lost)
+    )
+    threshold = level.objective(best) + margin / (1 + level.spherical)
+    return [best, *(fit for fit in others if level.objective(fit) < threshold)]

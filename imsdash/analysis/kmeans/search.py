@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from imsdash.analysis.kmeans.lloyd import Fit, Problem, descend
+from imsdash.analysis.kmeans.lloyd import Fit, Problem, converge_serially
 from imsdash.analysis.rows import add_row, dots, empty_block, squared_distances
 from imsdash.compute import lanes
 from imsdash.compute.jit import F64x2, Out, inline, kernel
@@ -10,9 +10,9 @@ from imsdash.core.arrays import F64
 
 
 @inline
-def _draw(cumulative: F64, chance: float) -> int:
-    """Turn a uniform chance into an index, by cumulative odds."""
-    target, low, high = chance * cumulative[-1], 0, len(cumulative) - 1
+def _draw(cumulative: F64, uniform: float) -> int:
+    """Draw an index from cumulative weights, given a uniform random number from 0 to 1."""
+    target, low, high = uniform * cumulative[-1], 0, len(cumulative) - 1
     while low < high:
         middle = (low + high) // 2
         low, high = (low, middle) if cumulative[middle] > target else (middle + 1, high)
@@ -20,8 +20,11 @@ def _draw(cumulative: F64, chance: float) -> int:
 
 
 @kernel
-def _add_seeds(problem: Problem, seeds: Out[F64x2], kept: int, chances: F64x2) -> None:
-    """Fill ``seeds[kept:]`` by greedy k-means++, trying eight candidates at once for each."""
+def _add_seeds(problem: Problem, seeds: Out[F64x2], kept: int, uniforms: F64x2) -> None:
+    """Fill ``seeds[kept:]`` by greedy k-means++, trying eight candidates at once for each.
+
+    ``seeds`` has shape (k, columns), and ``uniforms`` holds (k, 8) random numbers from 0 to 1.
+    """
     rows, weight, count = problem.rows, problem.weight, len(problem.weight)
     lengths = np.empty(count)
     squared_distances(rows, np.zeros((1, rows.width)), np.zeros(count, np.int32), lengths, 0, count)
@@ -41,7 +44,7 @@ def _add_seeds(problem: Problem, seeds: Out[F64x2], kept: int, chances: F64x2) -
                 for column in range(rows.width):
                     trials[trial, column] = seeds[seed, column]
             else:
-                drawn = _draw(cumulative, chances[seed, trial if seed else 0])
+                drawn = _draw(cumulative, uniforms[seed, trial if seed else 0])
                 add_row(rows, drawn, 1.0, trials, trial)
             bias[trial] = 0
             for column in range(rows.width):
@@ -63,7 +66,7 @@ def _add_seeds(problem: Problem, seeds: Out[F64x2], kept: int, chances: F64x2) -
 
 
 @inline
-def _gap(fit: Fit, cluster: int, other_fit: Fit, other: int) -> float:
+def _squared_distance(fit: Fit, cluster: int, other_fit: Fit, other: int) -> float:
     """Return the squared distance between two centroids."""
     ours, theirs, total = 1 / fit.mass[cluster], 1 / other_fit.mass[other], 0.0
     for column in range(fit.sums.shape[1]):
@@ -79,25 +82,25 @@ def separation(first: Fit, second: Fit) -> float:
         for cluster in range(len(fit.mass)):
             nearest = np.inf
             for other in range(len(fit.mass)):
-                nearest = min(nearest, _gap(fit, cluster, other_fit, other))
+                nearest = min(nearest, _squared_distance(fit, cluster, other_fit, other))
             total += fit.mass[cluster] * nearest
     return total
 
 
 @kernel
-def _merged(fit: Fit, chance: float) -> F64x2:
+def _merged(fit: Fit, uniform: float) -> F64x2:
     """Return the centroids with two of them joined, most likely two that are cheap to join."""
     k, width = fit.sums.shape
     odds, partner = np.zeros(k), np.zeros(k, np.int64)
     for one in range(k):
         for other in range(k):
-            gap = _gap(fit, one, fit, other)
+            gap = _squared_distance(fit, one, fit, other)
             cheapness = ((1 / fit.mass[one] + 1 / fit.mass[other]) / max(gap, 1e-100)) ** 2
             if other != one and cheapness > odds[one]:
                 odds[one], partner[one] = cheapness, other
     for one in range(1, k):
         odds[one] += odds[one - 1]
-    dropped = _draw(odds, chance)
+    dropped = _draw(odds, uniform)
 
     seeds = np.zeros((k, width))
     for one in range(k):
@@ -111,16 +114,16 @@ def _merged(fit: Fit, chance: float) -> F64x2:
 
 
 @kernel
-def fresh_start(problem: Problem, chances: F64x2) -> Fit:
-    """Converge from a k-means++ start, drawn with the uniform ``chances`` (k by 8)."""
+def fresh_start(problem: Problem, uniforms: F64x2) -> Fit:
+    """Converge from a k-means++ start. ``uniforms`` holds (k, 8) random numbers from 0 to 1."""
     seeds = np.zeros((problem.k, problem.rows.width))
-    _add_seeds(problem, seeds, 0, chances)
-    return descend(problem, seeds, np.ones(problem.k))
+    _add_seeds(problem, seeds, 0, uniforms)
+    return converge_serially(problem, seeds, np.ones(problem.k))
 
 
 @kernel
-def swap(problem: Problem, fit: Fit, chances: F64x2) -> Fit:
+def swap(problem: Problem, fit: Fit, uniforms: F64x2) -> Fit:
     """Join two clusters, seed the freed centroid somewhere else, and converge."""
-    seeds = _merged(fit, chances[0, 0])
-    _add_seeds(problem, seeds, problem.k - 1, chances)
-    return descend(problem, seeds, np.ones(problem.k))
+    seeds = _merged(fit, uniforms[0, 0])
+    _add_seeds(problem, seeds, problem.k - 1, uniforms)
+    return converge_serially(problem, seeds, np.ones(problem.k))

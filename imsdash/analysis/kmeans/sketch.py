@@ -24,16 +24,17 @@ def sample(importance: F64, size: int, rng: np.random.Generator) -> tuple[I64, F
 
 @kernel
 def _draw(importance: F64, size: int, reached: float) -> tuple[I64, F64]:
+    """Sample systematically from the offset ``reached``, 0 to 1. Return rows and weights."""
     total = 0.0
     for row in range(len(importance)):
         total += importance[row]
     even, factor = size / 2 / len(importance), size / 2 / max(total, 1e-200)
     chosen, weight, found = np.empty(size + 2, np.int64), np.empty(size + 2), 0
     for row in range(len(importance)):
-        chance = min(even + factor * importance[row], 1.0)
-        reached += chance
+        probability = min(even + factor * importance[row], 1.0)
+        reached += probability
         if reached >= found + 1:
-            chosen[found], weight[found] = row, 1 / chance
+            chosen[found], weight[found] = row, 1 / probability
             found += 1
     return chosen[:found], weight[:found]
 

@@ -61,7 +61,7 @@ def signatures(rows: Rows, pixels: F32) -> tuple[F32, F64]:
     occurrences = np.bincount(rows.columns(), minlength=rows.width)
     usable = (occurrences >= RAREST * rows.size) & (deviation > 1e-3 * mean)
     peaks, pixels = np.zeros((len(pixels), rows.width)), pixels.copy()
-    moving = np.arange(len(pixels) * usable.any())
+    moving = np.arange(len(pixels) if usable.any() else 0)
     for done in range(_MOST_PASSES):
         if not len(moving):
             break
@@ -71,10 +71,8 @@ def signatures(rows: Rows, pixels: F32) -> tuple[F32, F64]:
             excess[:, usable] / deviation[usable], PEAK_THRESHOLD
         )
         scores = rows.times(peaks[moving] / np.where(usable, deviation, 1)).T
-        before, pixels[moving] = (
-            pixels[moving] > 0,
-            _above(np.ascontiguousarray(scores), PIXEL_THRESHOLD),
-        )
+        before = pixels[moving] > 0
+        pixels[moving] = _above(np.ascontiguousarray(scores), PIXEL_THRESHOLD)
         moving = moving[(before != (pixels[moving] > 0)).sum(axis=1) > 0.002 * before.sum(axis=1)]
     return pixels, peaks
 

@@ -28,9 +28,8 @@ def run(task: Task) -> Outcome:
         fit = lloyd.converge(_part(full, members).problem(1e-3), start)
         labels[members[fit.labels == 1]] = new
         offsets = space.rows.centre(fit.sums) / fit.mass[:, None] - space.mean
-        halves = np.bincount(fit.labels, space.spread[members]) - fit.mass * (offsets**2).sum(
-            axis=1
-        )
+        between = fit.mass * (offsets**2).sum(axis=1)
+        halves = np.bincount(fit.labels, space.spread[members]) - between
         scatter[widest] = halves[0]
         scatter.append(halves[1])
     return Outcome(labels)

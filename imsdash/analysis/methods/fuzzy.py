@@ -12,7 +12,7 @@ from imsdash.core import progress
 from imsdash.core.arrays import F64
 from imsdash.core.errors import ImsdashError
 
-_LADDER = (2.0, 1.5, 1.3, 1.2, 1.1, 1.05, 1.02, 1.01)
+_FUZZINESS_TO_TRY = (2.0, 1.5, 1.3, 1.2, 1.1, 1.05, 1.02, 1.01)
 _MOST_PASSES = 200
 _TOLERANCE = 1e-3
 
@@ -20,7 +20,7 @@ _TOLERANCE = 1e-3
 def run(task: Task) -> Outcome:
     """Start from k-means. Each pixel is labelled by its largest membership."""
     start, chosen = task.kmeans().centroids, task.recipe.fuzziness
-    for fuzziness in [chosen] if chosen else _LADDER:
+    for fuzziness in [chosen] if chosen else _FUZZINESS_TO_TRY:
         progress.report(f"Fuzzy c-means with fuzziness {fuzziness:g}")
         shares = memberships(task.space, start, fuzziness, least_gap=0.05 if chosen else 0.6)
         if shares is not None:
@@ -34,7 +34,10 @@ def run(task: Task) -> Outcome:
 
 
 def memberships(space: Space, centres: F64, fuzziness: float, least_gap: float = 0) -> F64 | None:
-    """Converge, or give up once two centres are closer than ``least_gap`` of where they began."""
+    """Iterate from ``centres``, and return memberships of shape (rows, clusters).
+
+    Return None once two centres are closer than the share ``least_gap`` of their first distance.
+    """
     plain = Space(space.rows)
     closest = least_gap * plain.between(centres) * (1 - np.eye(len(centres)))
     shares = np.zeros((len(centres), space.rows.size), np.float32)

@@ -39,6 +39,7 @@ def medoids(distances: F64, k: int) -> I64:
 
 @kernel
 def _swap(distances: F64x2, found: Out[I64]) -> None:
+    """Swap the medoids ``found`` in place. ``distances`` has shape (points, points)."""
     count, k = len(distances), len(found)
     owner, first, second = np.zeros(count, np.int64), np.empty(count), np.empty(count)
     candidate = unimproved = 0

@@ -27,9 +27,8 @@ def sign_labels(task: Task, components: int = 0) -> I32:
         if len(sizes) >= task.k:
             plain = Space(task.space.rows)
             gaps = plain.between(plain.centroids(groups, len(sizes)))
-            return linkage.cut(linkage.agglomerate((gaps + gaps.T) / 2, sizes, "centroid"), task.k)[
-                groups
-            ]
+            merges = linkage.agglomerate((gaps + gaps.T) / 2, sizes, "centroid")
+            return linkage.cut(merges, task.k)[groups]
     if len(sizes) == 1:
         raise too_few_spectra(2)
     raise ImsdashError(

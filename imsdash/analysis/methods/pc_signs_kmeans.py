@@ -5,5 +5,5 @@ from imsdash.analysis.methods.pc_signs import sign_labels
 
 
 def run(task: Task) -> Outcome:
-    """Converge from that one start, which involves no chance."""
+    """Converge from that one start, which is not random."""
     return Outcome(task.kmeans(start=sign_labels(task)).labels)

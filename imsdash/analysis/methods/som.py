@@ -25,9 +25,8 @@ def run(task: Task) -> Outcome:
     centred = start.centroids - start.centroids.mean(axis=0)
     sizes, plane = np.linalg.eigh(np.einsum("id,jd->ij", centred, centred))
     plane = (plane * np.sqrt(np.maximum(sizes, 0)))[:, :-3:-1]
-    labels = scipy.optimize.linear_sum_assignment(plane @ nodes.T, maximize=True)[1].astype(
-        np.int32
-    )[start.labels]
+    _, node_of_cluster = scipy.optimize.linear_sum_assignment(plane @ nodes.T, maximize=True)
+    labels = node_of_cluster.astype(np.int32)[start.labels]
 
     apart = np.abs(nodes[:, None] - nodes).sum(axis=2)
     pull = np.where(apart == 0, 1, PULL * (apart <= task.recipe.som_radius))

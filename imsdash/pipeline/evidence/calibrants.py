@@ -3,7 +3,7 @@
 import numpy as np
 
 from imsdash.analysis import quality
-from imsdash.analysis.peaks import errors_that_hide
+from imsdash.analysis.peaks import large_errors
 from imsdash.core.recipe import Stage
 from imsdash.pipeline.cache import Result
 from imsdash.pipeline.clustering import Analysis
@@ -23,7 +23,7 @@ def calibrant_report(analysis: Analysis) -> quality.Report:
 def _calibrant_report(analysis: Analysis, calibrants: tuple[float, ...]) -> quality.Report:
     pixels, spectra = analysis.peaks()
     positions = np.c_[analysis.section.x, analysis.section.y][pixels]
-    errors = errors_that_hide(analysis.mass_errors(), calibrants)[pixels]
+    errors = large_errors(analysis.mass_errors(), calibrants)[pixels]
     return quality.quality(spectra, errors, calibrants, positions)
 
 

@@ -21,7 +21,10 @@ def silhouettes(analysis: Analysis) -> validity.Silhouettes:
 
 @stage("goodness", after=Stage.SPLITS, keep=Keep.BACKEND)
 def goodness(analysis: Analysis) -> Result:
-    """Return the lecture's five measures of one clustering, on the pixels that have a cluster."""
+    """Return homogeneity, separation, silhouette, redundancy and WADP of one clustering.
+
+    Only the pixels that have a cluster count.
+    """
     labels, all_groups = analysis.segmentation().labels, analysis.groups()
     used = np.flatnonzero(all_groups >= 0)
     if not len(used):
