@@ -56,7 +56,7 @@ def test_annotations_nest():
 
 
 def test_a_bare_array_type_is_refused():
-    with pytest.raises(TypeError, match=r"imsdash\.arrays"):
+    with pytest.raises(TypeError, match=r"imsdash\.core\.arrays"):
         jit._numba_type(NDArray[np.float32])
 
 
