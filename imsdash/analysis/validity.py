@@ -1,5 +1,7 @@
 """How good a clustering is without knowing the truth, and how many clusters there are."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from imsdash.analysis import compare
@@ -26,14 +28,18 @@ def separation(space: Space, labels: I32, centroids: F64) -> float:
     return float((weights * space.between(centroids)).sum() / max(weights.sum(), 1))
 
 
+@dataclass(eq=False)
 class Silhouettes:
     """Mean silhouette widths in one space: exact for cosine and Pearson, otherwise on a sample."""
 
-    def __init__(self, space: Space, seed: int = 0) -> None:
-        self.space, count = space, space.rows.size
+    space: Space
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        space, count = self.space, self.space.rows.size
         self.sampled = not space.angular and count > SILHOUETTE_SAMPLE
         size = SILHOUETTE_SAMPLE if self.sampled else count
-        self.chosen = np.sort(np.random.default_rng(seed).choice(count, size, replace=False))
+        self.chosen = np.sort(np.random.default_rng(self.seed).choice(count, size, replace=False))
         self.pairwise = None if space.angular else space.take(self.chosen).pairwise()
 
     def __call__(self, labels: I32) -> float:
@@ -108,7 +114,11 @@ def elbow(counts: Array, within: Array) -> int | None:
 
 
 def wadp(original: Array, perturbed: Array) -> float:
-    """Return the size-weighted share of each cluster's pairs that come apart. 0 is left out."""
+    """Return the weighted average of discrepant pairs (WADP) between two labellings.
+
+    That is the share of each cluster's pixel pairs that come apart, weighted by the cluster's size.
+    Label 0 is left out.
+    """
     table = compare.contingency(original, perturbed)[1:, 1:].astype(float)
     sizes = table.sum(axis=1)
     kept = (table * (table - 1)).sum(axis=1) / np.maximum(sizes * (sizes - 1), 1)
@@ -119,8 +129,6 @@ def redundancy(labels: I32, adjacent: I64) -> float:
     """Return the share of all pairs that are split, less the share of adjacent pairs that are."""
     sizes = np.bincount(labels).astype(float)
     split = 1 - (sizes * (sizes - 1)).sum() / max(len(labels) * (len(labels) - 1), 1)
-    return (
-        float(split - np.mean(labels[adjacent[0]] != labels[adjacent[1]]))
-        if adjacent.size
-        else np.nan
-    )
+    if not adjacent.size:
+        return np.nan
+    return float(split - np.mean(labels[adjacent[0]] != labels[adjacent[1]]))

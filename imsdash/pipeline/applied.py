@@ -1,4 +1,4 @@
-"""A section under a model."""
+"""Apply a model to a section."""
 
 import numpy as np
 import xxhash
@@ -15,15 +15,16 @@ from imsdash.core.recipe import Stage
 from imsdash.core.section import Section
 from imsdash.io import model_file
 from imsdash.pipeline.cache import Cache, Result
-from imsdash.pipeline.clustering import Analysis
+from imsdash.pipeline.clustering import Analysis, Segmentation
 from imsdash.pipeline.preparation import Binned
 from imsdash.pipeline.projected import Fitted, Projected
+from imsdash.pipeline.stages import Keep, stage
 
-_LEAST_IN_RANGE = 0.8
-_LEAST_SHARED = 0.35
-_COMMON = 0.05
+_LEAST_IN_RANGE = 0.8  # share of the model's common peaks that a section's m/z range must cover
+_LEAST_SHARED = 0.35  # share of them that the section must have
+_COMMON = 0.05  # share of the training pixels from which a peak is common
 _WIDER = 1.25  # scatter, against the model's, from which its columns are too narrow
-_WORTH_SAYING_PPM = 1
+_LEAST_REPORTED_PPM = 1
 
 
 class Applied(Projected):
@@ -71,7 +72,7 @@ class Applied(Projected):
             return f"{note}."
         found = self.recalibration()
         shift = float(np.median(error_ppm(found.errors[self.pixels()], found.middle_mz)))
-        if abs(shift) < _WORTH_SAYING_PPM:
+        if abs(shift) < _LEAST_REPORTED_PPM:
             return f"{note}, after recalibration on its common peaks."
         side = "above" if shift > 0 else "below"
         return f"{note}, after recalibrating masses that lay {abs(shift):.0f} ppm {side} its own."
@@ -80,16 +81,13 @@ class Applied(Projected):
         """Refuse, as for any section, to normalise on calibrants that most pixels lack."""
         return Analysis.pic_problem(self)
 
+    @stage("matrix over a model's columns", after=Stage.PEAKS, keep=Keep.MEMORY)
     def binned(self) -> Binned:
         """Return the matrix over the model's columns, unless the section does not fit them."""
-
-        def compute() -> Binned:
-            binned = self._in_columns()
-            found = pixels_by_column(binned.rows) / binned.rows.size
-            self._check_fit(found, *self.peaks().spectra.mz_range())
-            return binned
-
-        return self.cached_in_memory(Stage.PEAKS, compute)
+        binned = self._in_columns()
+        found = pixels_by_column(binned.rows) / binned.rows.size
+        self._check_fit(found, *self.peaks().spectra.mz_range())
+        return binned
 
     def _check_fit(self, found: F64, lowest: float, highest: float) -> None:
         model, title = self.model, self.section.title
@@ -109,24 +107,22 @@ class Applied(Projected):
                 "model's common peaks. Its tissue, preparation or mass calibration differs."
             )
 
+    @stage("a model's classes", after=Stage.CLUSTERS, keep=Keep.BACKEND)
     def _clusters(self) -> Result:
-        def compute() -> Result:
-            distances = self.space().distances(self.head.centroids)
-            nearest, unknown = distances.argmin(axis=1), self._unknown(distances)
-            own = self.recipe.distance == self.model.recipe.distance
-            origin = f"The model was made from {', '.join(self.model.trained_on)}."
-            return {
-                "labels": self.labels_of(np.where(unknown, -1, nearest)),
-                "unknown": self.placed(unknown, 0),
-                "names": list(self.model.names) if own else [""] * len(self.head.reach),
-                "notes": [self.columns_note(), origin],
-            }
-
-        return self.cached_result(Stage.CLUSTERS, compute)
+        distances = self.space().distances(self.head.centroids)
+        nearest, unknown = distances.argmin(axis=1), self._unknown(distances)
+        own = self.recipe.distance == self.model.recipe.distance
+        origin = f"The model was made from {', '.join(self.model.trained_on)}."
+        return {
+            "labels": self.labels_of(np.where(unknown, -1, nearest)),
+            "unknown": self.placed(unknown, 0),
+            "names": list(self.model.names) if own else [""] * len(self.head.reach),
+            "notes": [self.columns_note(), origin],
+        }
 
     def _unknown(self, distances: F64) -> Mask:
         """Tell which rows are unlike every class."""
-        if self._other_heights is not None:  # noise asks which class is nearest, not how near
+        if self._other_heights is not None:  # noisy copies always get their nearest class
             return np.zeros(len(distances), bool)
         far = distances.min(axis=1) > self.head.reach[distances.argmin(axis=1)]
         # Peaks that the model never saw add no distance, so they are counted apart.
@@ -138,3 +134,13 @@ class Applied(Projected):
             return np.ones(len(self.pixels()), np.int64)
         own = self.using(self.recipe)
         return np.maximum(own.placed(np.diff(own.binned().rows.indptr), 0)[self.pixels()], 1)
+
+
+def apply(model: Model, section: Section) -> Segmentation:
+    """Give each pixel the model's nearest class.
+
+    The ``labels`` have shape (pixels,) and count from 1, in the order of ``names``. A pixel that is
+    near no class gets 0, and is true in ``extras["unknown"]``. A section that lacks the model's
+    m/z range or its common peaks raises :class:`imsdash.ImsdashError`.
+    """
+    return Applied(section, model).segmentation()
