@@ -3,6 +3,7 @@
 (() => {
   const LONGEST_WAIT_FOR_MAPS_MS = 250;
   const FIRST_WAIT_FOR_MAPS_MS = 1500;
+  const TIME_TO_PAINT_MS = 60;
   const HISTORY_DELAY_MS = 150; // Safari throws after 100 writes to the history in 10 seconds
   const PASSING = ["page", "draw", "saved", "present", "model", "names_from"];
 
@@ -71,13 +72,13 @@
     get: () => address,
     refresh: () => address && change({}),
 
-    locationChanged() {
+    locationChanged(_, page) {
+      shownPage ||= JSON.stringify({ page: page.page, topic: page.topic });
       const query = location.search.slice(1);
       if (address === null || write(read(query)) !== write(current())) show(query);
     },
 
     navigate(message) {
-      if (!message) return;
       if (message.open) openSection(message.open);
       else if (message.address !== undefined) show(message.address);
       else if (message.take_back) {
@@ -128,7 +129,7 @@
 
     mapsArrived(sent) {
       const afterPaint = () => sent.serial === address.serial && settle();
-      requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(afterPaint)));
+      setTimeout(afterPaint, TIME_TO_PAINT_MS);
     },
 
     startPresenting(_, { query }) {

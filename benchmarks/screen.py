@@ -14,24 +14,44 @@ from tests.support.sections import features
 from tests.support.server import Server, Tab, free_port
 
 # The clock stops two animation frames after everything watched has changed and been decoded.
-CLICK = """async ([control, value, watched]) => {
+CLICK = """async ([choice, watched]) => {
     const all = () => [...document.querySelectorAll(watched)];
-    const state = () => all().map((each) => each.href?.baseVal ?? each.textContent);
+    const state = () => all().map((node) => node.src ?? node.textContent);
     const before = state(), start = performance.now();
     const what = {subtree: true, childList: true, attributes: true, characterData: true};
     const changed = new Promise((resolve) => new MutationObserver((_, observer) => {
-        if (state().every((each, at) => each !== before[at])) resolve(observer.disconnect());
+        if (state().every((shown, at) => shown !== before[at])) resolve(observer.disconnect());
     }).observe(document.body, what));
-    document.querySelector(`#${control} input[value=${value}]`).click();
+    document.querySelector(choice).click();
     await changed;
-    await Promise.all(all().map((each) => each.decode?.()));
+    await Promise.all(all().map((node) => node.decode?.()));
     await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
     return (performance.now() - start) / 1000;
 }"""
 
+FIRST_MAP = """new MutationObserver((_, observer) => {
+    if (!document.querySelector(".leaflet-image-layer[src^='data:image/png']")) return;
+    observer.disconnect();
+    requestAnimationFrame(() => requestAnimationFrame(() => window.firstMap = performance.now()));
+}).observe(document, {subtree: true, childList: true, attributes: true})"""
+_MAPS = "#panes .leaflet-image-layer"
+
+
+def first_map(browser, url):
+    """Time the first map in a window that has nothing in its cache."""
+    page = browser.new_page(viewport={"width": 1920, "height": 1080})
+    page.goto(f"{url}health")
+    page.wait_for_timeout(1000)
+    page.add_init_script(FIRST_MAP)
+    page.goto(url)
+    while not (milliseconds := page.evaluate("window.firstMap")):
+        page.wait_for_timeout(500)
+    page.close()
+    return milliseconds / 1000
+
 
 def click(screen, transform):
-    time = screen.page.evaluate(CLICK, ["set-transform", transform, ".maps image"])
+    time = screen.page.evaluate(CLICK, [f".for-transform input[value={transform}]", _MAPS])
     screen.settle().page.wait_for_timeout(200)
     return time
 
@@ -46,8 +66,8 @@ def empty_callback(browser):
     page = Screen(browser, f"http://127.0.0.1:{port}/").page
     page.locator("#out", has_text="a").wait_for()
     times = [
-        page.wait_for_timeout(200) or page.evaluate(CLICK, ["in", each, "#out"])
-        for each in "ba" * 10
+        page.wait_for_timeout(200) or page.evaluate(CLICK, [f"#in input[value={choice}]", "#out"])
+        for choice in "ba" * 10
     ]
     page.close()
     return statistics.median(times)
@@ -56,13 +76,16 @@ def empty_callback(browser):
 def run(folder):
     matrix = features(imsdash.demo().section)
     fit = timed(lambda: KMeans(4, n_init=10, random_state=0).fit(matrix), 5)[0]
-    cold, cached, again, matrices = [], [], [], []
+    cold, cached, matrices, first, first_cached = [], [], [], [], []
     with chromium() as browser:
         for _ in range(5):
             with Server(folder) as server:
                 tab = Tab(root=server.url)
                 tab.go()
                 matrices.append(timed(lambda tab=tab: tab.ask("matrix"))[0])
+            with Server(folder) as server:
+                first.append(first_map(browser, server.url))
+                first_cached.append(first_map(browser, server.url))
             with Server(folder) as server:  # with the matrix emptied, nothing is computed ahead
                 hidden = "|".join(
                     f"{data}, {distance}"
@@ -71,18 +94,25 @@ def run(folder):
                 )
                 screen = Screen(browser, f"{server.url}?hidden={hidden}").settle()
                 cold.append(click(screen, "binary"))
-                screen.click("Restore removed")
-                cached += [click(screen, each) for each in ("log", "none")]
-                click(screen, "log")
-                again += [click(screen, each) for each in ("binary", "none", "log")]
+                screen.page.close()
+                screen = Screen(browser, server.url).settle()
+                for transform in ("none", "log"):
+                    click(screen, transform)
+                cached += [click(screen, transform) for transform in ("binary", "none", "log")]
                 screen.page.close()
         empty = empty_callback(browser)
     heading("On the demo", "Median", "Yardstick", "Share of it")
     for name, times, (label, yardstick) in (
         ("Click to three painted maps, not cached", cold, ("one scikit-learn fit", fit)),
         ("The same, cached on the server", cached, ("an empty Dash callback", empty)),
-        ("The same, going back to a setting", again, ("an empty Dash callback", empty)),
         ("The default matrix, from cold", matrices, ("one scikit-learn fit", fit)),
     ):
         time = statistics.median(times)
         row(name, seconds(time), f"{label}, {seconds(yardstick)}", f"{time / yardstick:.2f}")
+    row(
+        "Opening the page to the first map, on a new server",
+        seconds(statistics.median(first)),
+        "",
+        "",
+    )
+    row("The same, cached on the server", seconds(statistics.median(first_cached)), "", "")

@@ -7,7 +7,7 @@ from hypothesis import settings
 import imsdash
 from imsdash.cli import main
 from imsdash.core.serving import Serving
-from imsdash.services import imports
+from imsdash.services.section_import import add_demo
 from imsdash.store.library import Library
 from imsdash.web import create_app
 from tests.support.sections import SAMPLES
@@ -50,7 +50,7 @@ def cli(capsys):
 @pytest.fixture(scope="session")
 def demo_library(tmp_path_factory):
     folder = tmp_path_factory.mktemp("library")
-    imports.add_demo(Library(folder))
+    add_demo(Library(folder), "tests")
     return folder
 
 

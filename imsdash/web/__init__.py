@@ -1,5 +1,6 @@
 """The dashboard. Only this package knows Dash and Flask."""
 
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,7 +49,7 @@ def create_app(settings: Serving) -> Site:
         add_log_handler=False,
     )
     app.index_string = app.index_string.replace("<html>", '<html lang="en">')
-    app.layout = shell.layout(can_sign_out=settings.needs_sign_in)
+    app.layout = partial(shell.layout, workspace, can_sign_out=settings.needs_sign_in)
     shell.register(app, workspace)
     server.register_blueprint(routes.blueprint(workspace, settings.root), url_prefix=settings.root)
     security.add_headers(server, app.csp_hashes())

@@ -45,7 +45,7 @@ def _tab_id(label: str) -> dict[str, Any]:
 
 def layout(*, can_sign_out: bool) -> list[Any]:
     """Return the bar, and the banner under it."""
-    tabs = [html.Button(label, id=_tab_id(label), className="tab") for label in _NAVIGATION]
+    tabs = [html.Button(label, id=_tab_id(label), className="page-link") for label in _NAVIGATION]
     tools = row(
         button("Save", SAVE, "Keeps this view under a name"),
         button("Export", EXPORT),

@@ -1,13 +1,16 @@
 """What is around every page, and the callback that chooses the page."""
 
 from typing import Any
+from urllib.parse import parse_qsl
 
 import dash_mantine_components as dmc
-from dash import ClientsideFunction, Dash, Input, Output, dcc, html
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
+from flask import has_request_context, request
 
 from imsdash.services.workspace import Workspace
 from imsdash.web import dialogs, header, ids, pages, presenting, sidebar
 from imsdash.web.components import buttons, charts, controls, dialog, figures, progress, tables
+from imsdash.web.explore import panes
 
 _FONTS = '-apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
 _BLUES = [
@@ -26,7 +29,6 @@ _STORES = (
     ids.ADDRESS,
     ids.SETTLED,
     ids.NAVIGATE,
-    ids.PAGE,
     ids.STAMP,
     ids.OUTLINE,
     ids.UPLOADED_SECTIONS,
@@ -37,10 +39,19 @@ _STORES = (
 _AWAY = "The server does not answer, so nothing is being stored. This page goes on when it is back."
 
 
-def layout(*, can_sign_out: bool) -> dmc.MantineProvider:
-    """Return the layout. The page itself follows once the browser has read its address."""
+def layout(workspace: Workspace, *, can_sign_out: bool) -> dmc.MantineProvider:
+    """Return the layout, with the page that the browser is about to ask for."""
+    query = _first_query()
+    parts = dict(parse_qsl(query))
+    page = {"page": parts.get("page", "explore"), "topic": ""}
+    if page["page"] == "methods":
+        page["topic"] = parts.get("topic", "")
+    content = pages.layout(page["page"], page["topic"])
+    if query and page["page"] == "explore":
+        panes.show_first_maps(content, workspace, query)
+    main = html.Main(content, id="main")
     window = html.Div(
-        [*header.layout(can_sign_out=can_sign_out), sidebar.layout(), html.Main(id="main")],
+        [*header.layout(can_sign_out=can_sign_out), sidebar.layout(), main],
         id=header.WINDOW,
     )
     return dmc.MantineProvider(
@@ -50,11 +61,18 @@ def layout(*, can_sign_out: bool) -> dmc.MantineProvider:
             dmc.NotificationContainer(id=ids.NOTIFICATIONS, position="bottom-left", zIndex=1300),
             _floating_notices(),
             dcc.Location(ids.LOCATION, refresh=False),
+            dcc.Store(ids.PAGE, data=page),
             *(dcc.Store(store) for store in _STORES),
         ],
         theme=_THEME,
         forceColorScheme="light",
     )
+
+
+def _first_query() -> str:
+    """Read the address from the referrer. If that is missing, the page takes one more request."""
+    referrer = (request.referrer or "") if has_request_context() else ""
+    return referrer.partition("?")[2]
 
 
 def _floating_notices() -> html.Div:
@@ -81,11 +99,16 @@ def register(app: Dash, workspace: Workspace) -> None:
     for part in (progress, figures, header, presenting, sidebar, pages, dialogs):
         part.register(app, workspace)
 
-    for function, source in (
-        ("locationChanged", Input(ids.LOCATION, "search")),
-        ("navigate", Input(ids.NAVIGATE, "data")),
-    ):
-        app.clientside_callback(ClientsideFunction("address", function), source)
+    app.clientside_callback(
+        ClientsideFunction("address", "locationChanged"),
+        Input(ids.LOCATION, "search"),
+        State(ids.PAGE, "data"),
+    )
+    app.clientside_callback(
+        ClientsideFunction("address", "navigate"),
+        Input(ids.NAVIGATE, "data"),
+        prevent_initial_call=True,
+    )
 
     @app.callback(Output("main", "children"), Input(ids.PAGE, "data"), prevent_initial_call=True)
     def show_page(page: dict[str, str]) -> Any:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dash import Dash, Output, html
+import dash_mantine_components as dmc
+from dash import Dash, Input, Output, html
 
 from imsdash.core.errors import ImsdashError
 from imsdash.core.recipe import DISTANCES, METHODS, NORMALISATIONS, Recipe
@@ -16,6 +17,8 @@ from imsdash.web.context import RequestContext
 
 OPEN_STAIN = "open-stain"
 
+_MORE, _MORE_CONTROLS = "more", "more-controls"
+_FOLDED: dict[str, Any] = {"aria-expanded": "false"}
 _NORMALISATIONS = NORMALISATIONS | {"l1": "TIC (ℓ1)", "l2": "RMS (ℓ2)"}
 _NORMALISATION_HELP = {
     "none": SPECS["normalisation"].help,
@@ -69,7 +72,10 @@ def layout() -> html.Aside:
         labelled(controls.slider("k")),
         pca,
         labelled(controls.slider("smooth")),
-        html.Details([html.Summary("More"), *more]),
+        html.Button("More", id=_MORE, className="disclosure", **_FOLDED),
+        dmc.Collapse(
+            more, id=_MORE_CONTROLS, opened=False, keepMounted=False, transitionDuration=0
+        ),
     ]
     stain = [
         labelled(controls.slider("stain")),
@@ -188,3 +194,10 @@ def register(app: Dash, workspace: Workspace) -> None:
         *_recipe_props(Recipe(), ""),
     ]
     job_callback(app, workspace, "sidebar", outputs)(_fill)
+    app.clientside_callback(
+        "(clicks) => [clicks % 2 === 1, String(clicks % 2 === 1)]",
+        Output(_MORE_CONTROLS, "opened"),
+        Output(_MORE, "aria-expanded"),
+        Input(_MORE, "n_clicks"),
+        prevent_initial_call=True,
+    )

@@ -10,10 +10,10 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
+from imsdash.services.imports import import_file
 
 import imsdash
 from imsdash import Reading
-from imsdash.services.imports import import_file
 
 
 def write_profiles(path, seed):

@@ -19,7 +19,7 @@ WATCH = """(() => {
         finally { watched.open--; watched.last = performance.now(); }
     };
 })()"""
-SETTLED = """() => !watched.open && performance.now() - watched.last > 350
+SETTLED = """() => !watched.open && performance.now() - watched.last > 300
     && document.querySelector("#window[class] .page")
     && !document.querySelector(".working, .import.pending, .dash-graph--pending")
     && [...document.querySelectorAll(".dash-graph")].every((graph) => graph.querySelector("svg"))"""
@@ -50,9 +50,13 @@ class Screen:
         self.page.add_init_script(WATCH)
         self.problems = []
         own = tuple(f"{kind}http://{urlsplit(url).netloc}/" for kind in ("", "blob:"))
-        self.page.on("console", lambda line: line.type == "error" and self.problems.append(line.text))
+        self.page.on(
+            "console", lambda line: line.type == "error" and self.problems.append(line.text)
+        )
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
-        self.page.on("request", lambda sent: sent.url.startswith(own) or self.problems.append(sent.url))
+        self.page.on(
+            "request", lambda sent: sent.url.startswith(own) or self.problems.append(sent.url)
+        )
         self.page.goto(url)
 
     def settle(self):
@@ -85,7 +89,9 @@ class Screen:
         return self.settle()
 
     def control(self, setting, place=""):
-        own = json.dumps({"name": setting, "place": place, "type": "setting"}, separators=(",", ":"))
+        own = json.dumps(
+            {"name": setting, "place": place, "type": "setting"}, separators=(",", ":")
+        )
         return self.page.locator(f"[id='{own}']")
 
     def choose(self, setting, label, place=""):

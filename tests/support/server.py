@@ -1,7 +1,7 @@
 """Run `imsdash serve` as a process, and talk to it as a browser tab does."""
 
-import html
 import itertools
+import json
 import os
 import re
 import shutil
@@ -11,10 +11,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import requests
 
+from imsdash.core.lazy import cached_property
 from tests.support.sections import ROOT
 
 IMSDASH = (sys.executable, "-m", "imsdash")
@@ -76,65 +77,79 @@ class Server:
 
 
 class Tab:
-    """Speaks the callbacks' protocol, through `requests` or Flask's test client."""
+    """Calls the callbacks as Dash's renderer does, through `requests` or Flask's test client."""
 
     def __init__(self, client=None, root="/", headers=None):
         self.client, self.root, self.headers = client or requests, root, headers or {}
-        self.name, self.ticket, self.query, self.seen = f"tab{next(_tabs)}", 0, {}, None
+        self.name, self.serial, self.query = f"tab{next(_tabs)}", 0, {}
 
-    def post(self, line, question):
-        body = {
-            "output": f"answer-{line}.data",
-            "outputs": {"id": f"answer-{line}", "property": "data"},
-            "inputs": [{"id": f"ask-{line}", "property": "data", "value": question}],
-            "changedPropIds": [f"ask-{line}.data"],
-        }
-        return self.client.post(
-            f"{self.root}_dash-update-component", json=body, headers=self.headers
+    @property
+    def address(self):
+        query = urlencode(self.query)
+        return {"query": query, "tab": self.name, "serial": self.serial, "from_control": False}
+
+    @cached_property
+    def callbacks(self):
+        return _json(self.client.get(f"{self.root}_dash-dependencies", headers=self.headers))
+
+    def post(self, component, values=None):
+        """Call the callback that has a component as an input, with `values` by component id."""
+        values = {"address": self.address, "settled": self.address} | (values or {})
+        callback = next(
+            callback
+            for callback in self.callbacks
+            if not callback["clientside_function"]
+            and any(given["id"] == component for given in callback["inputs"])
         )
+        outputs = [] if callback["no_output"] else callback["output"].strip(".").split("...")
+        body = {
+            "output": callback["output"],
+            "outputs": [_dependency(*output.rsplit(".", 1)) for output in outputs],
+            "changedPropIds": [],
+        }
+        for kind in ("inputs", "state"):
+            body[kind] = [given | {"value": values.get(given["id"])} for given in callback[kind]]
+        address = f"{self.root}_dash-update-component"
+        return self.client.post(address, json=body, headers=self.headers)
 
-    def once(self, panel, **more):
-        """Ask once under the present ticket; None if that is out of date."""
-        line = "action" if panel == "action" else "view"
-        question = {"tab": self.name, "ticket": self.ticket, "address": urlencode(self.query)}
-        reply = self.post(line, question | {"panels": {panel: ""}, "seen": self.seen} | more)
-        if reply.status_code == 204:
-            return None
-        assert reply.status_code == 200, reply.text
-        body = reply.json() if callable(reply.json) else reply.json
-        return body["response"][f"answer-{line}"]["data"]["panels"][panel]
+    def once(self, job):
+        """Ask a job callback once. Return its outputs by id, or None if the address is old."""
+        reply = self.post(f"{job}-poll")
+        assert reply.status_code in (200, 204), reply.text
+        return _json(reply)["response"] if reply.status_code == 200 else None
 
-    def ask(self, panel, **more):
-        self.ticket += 1
-        while not (answer := self.once(panel, **more))["done"]:
+    def ask(self, job):
+        """Poll a job callback until it is done."""
+        while (answer := self.once(job))[f"{job}-poll"]["max_intervals"]:
             pass
         return answer
 
     def change(self, changes):
-        query = changes if changes.get("whole") else self.query | changes
-        self.query = {
-            key: str(value)
-            for key, value in query.items()
-            if value != "" and key not in ("whole", "resume")
-        }
+        query = self.query | changes
+        self.query = {name: str(value) for name, value in query.items() if value != ""}
+        self.serial += 1
 
     def go(self, **changes):
-        """Change the address as a control does, and return the frame."""
-        previous = urlencode(self.query)
+        """Change the address as a control does, and return the maps' outputs."""
         self.change(changes)
-        frame = self.ask("frame", previous=previous)
-        self.change(frame.get("patch", {}))
-        self.seen = frame.get("revision")
-        return frame
+        return self.ask("panes")
 
-    def act(self, action, **values):
-        """Run an action, follow it, and return its problem."""
-        answer = self.ask("action", action=action, values=values)
-        self.go(**answer.get("go", {}))
-        return answer["problem"]
+    def problem(self, job="panes"):
+        """Return what stands in the place of a job's result."""
+        status = self.ask(job)[f"{job}-status"]["children"]
+        return status["props"]["children"][0]["props"]["children"] if status else ""
 
-    def text(self, panel="frame"):
-        return " ".join(html.unescape(re.sub("<[^>]*>", " ", self.ask(panel)["html"])).split())
+    def act(self, component, values=None):
+        """Run an action, follow its change of address, and return the problem that it showed."""
+        reply = self.post(component, values)
+        assert reply.status_code in (200, 204), reply.text
+        effects = _json(reply).get("sideUpdate", {}) if reply.status_code == 200 else {}
+        message = effects.get("navigate", {}).get("data", {})
+        if whole := message.get("address") or message.get("open"):
+            self.query = dict(parse_qsl(whole))
+        self.change(message.get("changes", {}))
+        shown = effects.get("notifications", {}).get("sendNotifications", [])
+        return " ".join(notice["message"] for notice in shown if notice["color"] == "red")
 
     def get(self, path):
         return self.client.get(f"{self.root}{path}?{urlencode(self.query)}", headers=self.headers)
@@ -150,11 +165,17 @@ class Tab:
             assert reply.status_code == 200, reply.text
         return upload
 
-    def imported(self):
-        """Wait for the imports, and return the text of the Sections page."""
-        wait_for(lambda: not self.ask("library")["again"])
-        return self.text("library")
+
+def _json(reply):
+    return json.loads(reply.text)
+
+
+def _dependency(component, name):
+    return {
+        "id": json.loads(component) if component.startswith("{") else component,
+        "property": name,
+    }
 
 
 def pictures(answer):
-    return re.findall(r"data:image/png;base64,[\w+/=]+", answer["html"])
+    return re.findall(r"data:image/png;base64,[\w+/=]+", json.dumps(answer))

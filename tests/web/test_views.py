@@ -5,13 +5,13 @@ import re
 
 import numpy as np
 import pytest
+from imsdash.web.panels import NAMES
 from PIL import Image
 
 import imsdash
 from imsdash.core.recipe import METHODS
 from imsdash.figures.catalogue import FIGURES
 from imsdash.figures.view import open_view
-from imsdash.web.panels import NAMES
 from tests.support.sections import ROOT
 from tests.support.server import Tab, pictures
 

@@ -22,7 +22,9 @@ def note(text: Any, **props: Any) -> html.P:
 
 def row(*children: Any, kind: str = "", **props: Any) -> html.Div:
     """Return components side by side."""
-    return html.Div([child for child in children if child], className=f"row {kind}", **props)
+    return html.Div(
+        [child for child in children if child is not None], className=f"row {kind}", **props
+    )
 
 
 def button(label: Any, button_id: Any = None, tip: str = "", **props: Any) -> dmc.Button:

@@ -41,7 +41,7 @@ def figure_children(name: str, figure: Figure, view: View) -> list[Any]:
         link(label, changes, name, variant="light") for label, changes in figure.offers.items()
     ]
     return [
-        row(html.H2(figure.title), figure.parts and export_button(name), kind="heading"),
+        row(html.H2(figure.title), export_button(name) if figure.parts else None, kind="heading"),
         row(html.P(figure.finding), *offers, kind="finding") if figure.finding else None,
         figure_parts(name, figure, view),
         note(figure.help),

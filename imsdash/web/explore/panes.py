@@ -1,14 +1,18 @@
 """The three maps. Their callback is the only one that starts at once when a control changes."""
 
+from functools import partial
 from typing import Any
 
 from dash import MATCH, ClientsideFunction, Dash, Input, Output, State, html
+from dash.development.base_component import Component
+from flask import request
 
 from imsdash.core.section import Section
 from imsdash.figures import layers, overlays
 from imsdash.figures.display import PANES
 from imsdash.figures.groups import Kind, find_group
 from imsdash.figures.view import View
+from imsdash.services.jobs import Job
 from imsdash.services.workspace import Workspace
 from imsdash.web import feedback, ids
 from imsdash.web.components import controls, maps
@@ -17,6 +21,7 @@ from imsdash.web.components.progress import Props, job_callback, progress_area, 
 from imsdash.web.context import Address, RequestContext
 
 _SELECT = "select"
+_FIRST_MAPS_WAIT_S = 0.1
 _ARRANGEMENT = Output("panes", "className")
 _WIDE, _VERY_WIDE = 1.35, 5  # from these widths over height on, another arrangement shows more
 
@@ -67,12 +72,42 @@ def _draw(context: RequestContext) -> Props:
     return props
 
 
+def _first_maps(workspace: Workspace, query: str) -> Job | None:
+    address = Address(query=query, tab="", serial=0, from_control=False)
+    context = RequestContext.of(workspace, address)
+    return workspace.jobs.follow(f"first maps {query}", 0, "", Job(partial(_draw, context)))
+
+
+def show_first_maps(page: Component, workspace: Workspace, query: str) -> None:
+    """Put the maps in a new page if they are ready, which saves the browser a second drawing."""
+    job = _first_maps(workspace, query)
+    workspace.jobs.forget(f"first maps {query}", 0, "")
+    if job is None:
+        return
+    job.finished.wait(_FIRST_MAPS_WAIT_S)
+    job.cancel()  # if it is not done, the page's own callback takes over and shows the progress
+    for output, value in (job.value or {}).items():
+        setattr(page[output.component_id], output.component_property, value)
+
+
 def register(app: Dash, workspace: Workspace) -> None:
     """Draw the maps, and let a click on one select."""
     outputs = [output for pane in PANES for output in maps.map_props(pane, maps.MapContent())]
     job_callback(app, workspace, "panes", [_ARRANGEMENT, *outputs], is_main=True, takes_back=True)(
         _draw
     )
+
+    @app.server.before_request
+    def start_first_maps() -> None:
+        """Cluster while the browser is still loading its scripts."""
+        is_explore = request.args.get("page", "explore") == "explore"
+        if (
+            request.path == app.config.url_base_pathname
+            and is_explore
+            and "section" in request.args
+        ):
+            _first_maps(workspace, request.query_string.decode("latin-1"))
+
     app.clientside_callback(
         ClientsideFunction("address", "mapsArrived"),
         Input(sent_id("panes"), "data"),

@@ -3,6 +3,7 @@
 from typing import Any
 from urllib.parse import urlencode
 
+import dash_mantine_components as dmc
 from dash import Dash, Output, html
 
 from imsdash.core.palette import UNKNOWN
@@ -31,6 +32,7 @@ from imsdash.web.components.tables import (
 from imsdash.web.context import RequestContext
 from imsdash.web.explore import selection
 
+_IS_FILLED = Output("tables-body", "opened")
 _TABS = Output(controls.control_id("tab"), "data")
 _COLUMNS = Output(linked_grid_id("explore"), "columnDefs")
 _ROWS = Output(linked_grid_id("explore"), "rowData")
@@ -66,15 +68,16 @@ def layout() -> html.Section:
         ),
         note("", id="tables-note"),
     ]
-    return html.Section(
-        [
-            heading,
-            html.Div(listing, className="result listing"),
-            selection.layout(),
-            progress_area("tables"),
-        ],
-        className="card tables",
+    # These are drawn only once they have something to show, and so after the first maps.
+    body = dmc.Collapse(
+        [heading, html.Div(listing, className="listing"), selection.layout()],
+        id="tables-body",
+        opened=False,
+        keepMounted=False,
+        transitionDuration=0,
+        className="result",
     )
+    return html.Section([body, progress_area("tables")], className="card tables")
 
 
 def _size_columns(view: View) -> list[dict[str, Any]]:
@@ -155,7 +158,7 @@ def _fill(context: RequestContext) -> Props:
     if not isinstance(view.section, Study) and tab != "sections":
         del tabs["sections"]
     by_section = explore.by_section(view)
-    props = {_TABS: controls.choices_data(tabs), _WARNING: by_section.finding}
+    props = {_IS_FILLED: True, _TABS: controls.choices_data(tabs), _WARNING: by_section.finding}
     if tab == "regions":
         return {**props, **_regions(view)}
     if tab != "sections":
@@ -171,4 +174,6 @@ def _fill(context: RequestContext) -> Props:
 
 def register(app: Dash, workspace: Workspace) -> None:
     """Keep the open table in step with the address."""
-    job_callback(app, workspace, "tables", [_TABS, _COLUMNS, _ROWS, _WARNING, _NOTE])(_fill)
+    job_callback(app, workspace, "tables", [_IS_FILLED, _TABS, _COLUMNS, _ROWS, _WARNING, _NOTE])(
+        _fill
+    )

@@ -36,7 +36,7 @@ def layout(topic: str) -> html.Div:
 
 def _tab(label: str, changes: dict[str, str], *, is_current: bool) -> html.Button:
     state: dict[str, Any] = {"aria-current": "page" if is_current else "false"}
-    return html.Button(label, id=link_id("topics", changes), className="tab", **state)
+    return html.Button(label, id=link_id("topics", changes), className="page-link", **state)
 
 
 def register(app: Dash, workspace: Workspace) -> None:
