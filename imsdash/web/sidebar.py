@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Dash, Input, Output, html
 
 from imsdash.core.errors import ImsdashError
 from imsdash.core.recipe import DISTANCES, METHODS, NORMALISATIONS, Recipe
 from imsdash.services.workspace import Workspace
 from imsdash.web.components import controls
-from imsdash.web.components.buttons import button, link, note, shown_if
+from imsdash.web.components.buttons import button, link, note, shown_if, when_opened
 from imsdash.web.components.controls import SPECS, box_id, control_id, labelled
 from imsdash.web.components.progress import Props, job_callback, progress_area
 from imsdash.web.context import RequestContext
@@ -73,9 +72,7 @@ def layout() -> html.Aside:
         pca,
         labelled(controls.slider("smooth")),
         html.Button("More", id=_MORE, className="disclosure", **_FOLDED),
-        dmc.Collapse(
-            more, id=_MORE_CONTROLS, opened=False, keepMounted=False, transitionDuration=0
-        ),
+        when_opened(_MORE_CONTROLS, more),
     ]
     stain = [
         labelled(controls.slider("stain")),

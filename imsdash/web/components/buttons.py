@@ -1,4 +1,4 @@
-"""Buttons and short texts."""
+"""Buttons, short texts and the boxes that hold them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +13,15 @@ HIDDEN = {"display": "none"}
 def shown_if(condition: Any) -> dict[str, str]:
     """Return the style of a component that is there only sometimes."""
     return {} if condition else HIDDEN
+
+
+def when_opened(component_id: str, children: Any, **props: Any) -> dmc.Collapse:
+    """Return components that are drawn only while ``opened`` is set.
+
+    Every component that is drawn, seen or not, slows each of Dash's updates a little.
+    """
+    props |= {"opened": False, "keepMounted": False, "transitionDuration": 0}
+    return dmc.Collapse(children, id=component_id, **props)
 
 
 def note(text: Any, **props: Any) -> html.P:

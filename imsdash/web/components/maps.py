@@ -8,7 +8,7 @@ import html as markup
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -43,8 +43,9 @@ class MapContent:
     geometry: Mapping[str, Any] = field(default_factory=dict)
     """What the script needs: the size, the scale, and the group of maps that move together."""
     caption: str = ""
-    key: Sequence[Any] = ()
-    """The legend or the colour scale."""
+    legend: Sequence[Any] = ()
+    scale: Mapping[str, str] = field(default_factory=dict)
+    """The colour ramp and the texts at its ends, as variables for the style sheet."""
 
 
 def map_id(name: str, click: str = "") -> dict[str, str]:
@@ -64,6 +65,7 @@ def map_component(
         className="picture",
         alt="",
         zIndex=0,
+        disableDefaultEventHandlers=True,
     )
     leaflet = dl.MapContainer(
         [picture, dl.LayerGroup(content.extras, id=f"{name}-extras")],
@@ -89,7 +91,7 @@ def map_component(
             heading,
             html.P(content.caption, id=f"{name}-caption", className="note caption"),
             html.Div(leaflet, id=f"{name}-stage", className="stage", **data),
-            html.Div(content.key, id=f"{name}-key", className="key"),
+            html.Div(content.legend, id=f"{name}-key", className="key", style=content.scale),
         ],
         className=f"map {name}",
     )
@@ -104,7 +106,8 @@ def map_props(name: str, content: MapContent) -> dict[Output, Any]:
         Output(f"{name}-extras", "children"): content.extras,
         Output(f"{name}-stage", "data-geometry"): json.dumps(content.geometry),
         Output(f"{name}-caption", "children"): content.caption,
-        Output(f"{name}-key", "children"): content.key,
+        Output(f"{name}-key", "children"): content.legend,
+        Output(f"{name}-key", "style"): content.scale,
     }
 
 
@@ -132,7 +135,12 @@ def map_content(part: Map, view: View, markers: Sequence[Any] = ()) -> MapConten
         "group": view.dataset and view.dataset.id,
     }
     picture = picture_address(part, view)
-    return MapContent(picture, bounds, 1 - stain, extras, geometry, part.detail, _key(part))
+    content = MapContent(picture, bounds, 1 - stain, extras, geometry, part.detail)
+    if part.values is None or part.is_picture or not part.legend:
+        return content
+    if part.colours:
+        return replace(content, legend=legend(part.names, part.colours))
+    return replace(content, scale=_scale(part))
 
 
 def stain_tiles(dataset: Dataset, bounds: Any, *, aligned: bool = True) -> dl.TileLayer:
@@ -213,15 +221,10 @@ def legend(names: Sequence[str], colours: Sequence[str]) -> list[html.Span]:
     ]
 
 
-def _key(part: Map) -> list[html.Span]:
-    if part.values is None or part.is_picture or not part.legend:
-        return []
-    if part.colours:
-        return legend(part.names, part.colours)
+def _scale(part: Map) -> dict[str, str]:
     low, high = map(number, part.range)
-    ends: dict[str, Any] = {
-        "data-low": f"{part.ends[0]} {low}",
-        "data-high": f"{high} {part.ends[1]}",
+    return {
+        "--ramp": f"linear-gradient(to right, {', '.join(RAMPS[part.ramp])})",
+        "--low": json.dumps(f"{part.ends[0]} {low}", ensure_ascii=False),
+        "--high": json.dumps(f"{high} {part.ends[1]}", ensure_ascii=False),
     }
-    gradient = f"linear-gradient(to right, {', '.join(RAMPS[part.ramp])})"
-    return [html.Span(className="ramp", style={"--ramp": gradient}, **ends)]

@@ -95,7 +95,9 @@ def job_callback(
 
 
 def _hash(value: Any) -> str:
-    return xxhash.xxh3_64_hexdigest(to_json_plotly(value).encode(errors="replace"))
+    text = repr(value) if isinstance(value, int | float) else value
+    text = text if isinstance(text, str) else to_json_plotly(text)
+    return xxhash.xxh3_64_hexdigest(text.encode(errors="replace"))
 
 
 def _if_changed(output: Output, props: Props, hashes: dict[str, Any]) -> Any:

@@ -17,7 +17,7 @@ from imsdash.services.annotations import Tissue
 from imsdash.services.tissue_edits import tissue_like
 from imsdash.services.workspace import Workspace
 from imsdash.store.records import LONGEST_NAME
-from imsdash.web.components.buttons import button, link, note, row, shown_if
+from imsdash.web.components.buttons import button, link, note, row, shown_if, when_opened
 from imsdash.web.components.progress import Props, job_callback, progress_area
 from imsdash.web.context import Address, RequestContext
 
@@ -39,7 +39,7 @@ _BUTTONS = {
 }
 _EDITING = ("mark", "unmark", "keep", "add", "cut", "delete")
 
-_BODY = Output("selection-body", "hidden")
+_IS_SHOWN = Output("selection-body", "opened")
 _HINT = Output("selection-hint", "children")
 _TITLE = Output("selection-title", "children")
 _IONS = Output("selection-ions", "children")
@@ -90,7 +90,7 @@ def layout() -> html.Div:
     return html.Div(
         [
             note("", id="selection-hint"),
-            html.Div(body, id="selection-body", className="stack result", hidden=True),
+            when_opened("selection-body", html.Div(body, className="stack"), className="result"),
             dcc.Store(TARGET),
             progress_area("selection"),
         ],
@@ -170,13 +170,13 @@ def _top_ions(view: View, group: Group) -> list[Any]:
 
 def _fill(context: RequestContext) -> Iterator[Props]:
     if context.display.tab != "selection":
-        yield {_BODY: True}
+        yield {_IS_SHOWN: False}
         return
     view = context.view
     if (group := find_group(view, context.display.selected)) is None:
         is_pixel = context.display.selected.startswith(Kind.CLUSTER)
         yield {
-            _BODY: True,
+            _IS_SHOWN: False,
             _HINT: f"That pixel is in no cluster. {_NOTHING}" if is_pixel else _NOTHING,
         }
         return
@@ -188,7 +188,7 @@ def _fill(context: RequestContext) -> Iterator[Props]:
     target = Target(address=context.address, revision=revision, name=name, colour=group.colour)
     offered = _offered(view, group)
     props: dict[Output, Any] = {
-        _BODY: False,
+        _IS_SHOWN: True,
         _HINT: "",
         _TITLE: _title(view, group),
         Output(TARGET, "data"): target,
@@ -203,7 +203,7 @@ def _fill(context: RequestContext) -> Iterator[Props]:
 def register(app: Dash, workspace: Workspace) -> None:
     """Keep the tab in step with the address."""
     styled = ["selection-naming", COLOUR, *map(button_id, _BUTTONS)]
-    outputs = [_BODY, _HINT, _TITLE, _IONS, Output(TARGET, "data")]
+    outputs = [_IS_SHOWN, _HINT, _TITLE, _IONS, Output(TARGET, "data")]
     outputs += [Output(component, "style") for component in styled]
     job_callback(app, workspace, "selection", outputs)(_fill)
     app.clientside_callback(

@@ -3,7 +3,6 @@
 from typing import Any
 from urllib.parse import urlencode
 
-import dash_mantine_components as dmc
 from dash import Dash, Output, html
 
 from imsdash.core.palette import UNKNOWN
@@ -17,7 +16,7 @@ from imsdash.io import ANNOTATION_SUFFIXES
 from imsdash.services.workspace import Workspace
 from imsdash.web import ids
 from imsdash.web.components import controls, figures
-from imsdash.web.components.buttons import note, row, upload
+from imsdash.web.components.buttons import note, row, upload, when_opened
 from imsdash.web.components.progress import Props, job_callback, progress_area
 from imsdash.web.components.tables import (
     Row,
@@ -68,15 +67,8 @@ def layout() -> html.Section:
         ),
         note("", id="tables-note"),
     ]
-    # These are drawn only once they have something to show, and so after the first maps.
-    body = dmc.Collapse(
-        [heading, html.Div(listing, className="listing"), selection.layout()],
-        id="tables-body",
-        opened=False,
-        keepMounted=False,
-        transitionDuration=0,
-        className="result",
-    )
+    children = [heading, html.Div(listing, className="listing"), selection.layout()]
+    body = when_opened("tables-body", children, className="result")  # after the first maps
     return html.Section([body, progress_area("tables")], className="card tables")
 
 
