@@ -189,6 +189,33 @@ class Screen:
         left, top, right, bottom = left - 0.5, top - 0.5, right + 0.5, bottom + 0.5
         return self.drag("left", (left, top), (right, top), (right, bottom), (left, bottom))
 
+    def name(self, row, name):
+        """Name the tissue in a row."""
+        return self.select(row).type("Name", name)
+
+    def tissues(self):
+        """Return the names under Tissues."""
+        return [row[0] for row in self.choose("tab", "Tissues").rows()]
+
+    def colours(self):
+        script = (
+            "(keys) => keys.map((key) => [key.textContent, key.style.getPropertyValue('--colour')])"
+        )
+        return dict(self.page.locator("#left-key .patch").evaluate_all(script))
+
+    def draw_region(self, *rectangle):
+        self.click("Draw a region").outline(*rectangle)
+        return self.click("Stop drawing")
+
+    def save(self, name):
+        return self.click("Save").type("Name of the analysis", name)
+
+    def tick(self, *names):
+        """Tick rows of the Library."""
+        for name in names:
+            self.row(name).get_by_role("checkbox").check()
+        return self.settle()
+
     def text(self, selector="main"):
         return " ".join(self.page.locator(selector).first.inner_text().split())
 

@@ -124,7 +124,7 @@ def map_content(part: Map, view: View, markers: Sequence[Any] = ()) -> MapConten
     section, stain = view.section, overlays.stain_share(view, part)
     aspect, size = overlays.pixel_aspect(section), section.pixel_size_um
     width, height = section.grid.width, section.grid.height * aspect
-    bounds = [[-height, 0], [0, width]]
+    bounds: list[list[float]] = [[-height, 0], [0, width]]
     extras = [stain_tiles(view.dataset, bounds)] if stain and view.dataset else []
     extras += [*_outlines(overlays.region_outlines(view), aspect), *_panel_names(section), *markers]
     geometry = {
@@ -198,7 +198,7 @@ def pixel_marker(section: Section, pixel: int) -> dl.DivMarker:
 def _outlines(rings: Sequence[F64], aspect: float) -> list[dl.Polyline]:
     if not rings:
         return []
-    lines = [np.transpose(place_of(*ring.T, aspect)).round(2).tolist() for ring in rings]
+    lines = [((ring[:, ::-1] + 0.5) * (-aspect, 1)).round(2).tolist() for ring in rings]
     return [
         dl.Polyline(positions=lines, color=colour, weight=weight, interactive=False)
         for colour, weight in (("white", 3.5), (_INK, 1.5))

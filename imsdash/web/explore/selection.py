@@ -146,9 +146,10 @@ def _title(view: View, group: Group) -> list[Any]:
 
 
 def _top_ions(view: View, group: Group) -> list[Any]:
-    ions = []
+    ions: list[float] = []
     with suppress(ImsdashError):  # such as a group that holds every pixel, or none that counts
-        ions = evidence.find_markers(view.analysis, group.pixels).ranked("auc")["mz"][:_TOP_IONS]
+        ranked = evidence.find_markers(view.analysis, group.pixels).ranked("auc")
+        ions = ranked["mz"][:_TOP_IONS].tolist()
     links = [
         link(
             f"{mz:.3f}",

@@ -1,5 +1,7 @@
 """Library: all that is stored, as a table to search, beside the details of what is chosen."""
 
+from typing import Any
+
 import dash_mantine_components as dmc
 from dash import Dash, Input, Output, Patch, html
 
@@ -14,7 +16,8 @@ _SEARCH = "library-search"
 
 def layout() -> html.Div:
     """Return the page."""
-    search = dmc.TextInput(id=_SEARCH, placeholder="Search", size="xs", **{"aria-label": "Search"})  # type: ignore[arg-type]
+    named: dict[str, Any] = {"aria-label": "Search"}
+    search = dmc.TextInput(id=_SEARCH, placeholder="Search", size="xs", **named)
     listing = html.Section(
         [
             row(controls.segments("shelf"), search, kind="heading"),
