@@ -14,6 +14,7 @@
   let address = null;
   let queryBeforeControl = null;
   let shownPage = "";
+  let mapsFailed = false; // such an address is not gone back to
   let settledSerial = 0;
   let settleTimer, historyTimer;
 
@@ -28,7 +29,7 @@
     const isFirst = address === null;
     queryBeforeControl = fromControl ? address.query : null;
     address = { query, tab, serial: (address?.serial ?? 0) + 1, from_control: fromControl };
-    if (valuesInForce.section && before.section !== parts.section) lastQueries[valuesInForce.section] = before;
+    if (valuesInForce.section && before.section !== parts.section) lastQueries[valuesInForce.section] = mapsFailed ? null : before;
 
     const page = { page: parts.page ?? "explore", topic: (parts.page === "methods" && parts.topic) || "" };
     const isNewPage = JSON.stringify(page) !== shownPage;
@@ -63,7 +64,7 @@
   /** Open a section as this tab last had it, or else from its starting address. */
   function openSection(start, kept = {}) {
     const isOpen = start === valuesInForce.section && !current().saved;
-    const last = isOpen ? current() : lastQueries[start];
+    const last = isOpen ? !mapsFailed && current() : lastQueries[start];
     const passing = Object.fromEntries(PASSING.map((name) => [name, ""]));
     show(write({ ...(last && !last.saved ? last : read(start)), ...passing, ...kept }));
   }
@@ -128,6 +129,7 @@
     },
 
     mapsArrived(sent) {
+      mapsFailed = sent.failed;
       const afterPaint = () => sent.serial === address.serial && settle();
       setTimeout(afterPaint, TIME_TO_PAINT_MS);
     },

@@ -118,6 +118,7 @@
   L.Map.addInitHook(function () {
     const [map, container] = [this, this.getContainer()];
     maps.add(map);
+    map.setView([0, 0], 0); // as a property, Dash would apply this again at every update
     map.scaleBar = L.DomUtil.create("div", "scale-bar", container);
     map.pointer = Object.assign(L.DomUtil.create("div", "pointer", container), { hidden: true });
     addWholeButton(map);

@@ -30,7 +30,13 @@ if not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-PROGRAMS = {"chromium": "chromium", "redis-server": "redis-server", "nginx": "nginx-light"}
+PROGRAMS = {
+    "chromium": "chromium",
+    "firefox-esr": "firefox-esr",
+    "redis-server": "redis-server",
+    "nginx": "nginx-light",
+}
+GECKODRIVER = VENV / "geckodriver"
 
 
 def run(*command: object) -> None:
@@ -73,15 +79,17 @@ def install(name: str) -> None:
 
 
 def install_programs() -> None:
-    """Get the browser and the servers that the tests drive."""
+    """Get the browsers and the servers that the tests drive."""
     search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin"])
     missing = [name for program, name in PROGRAMS.items() if not shutil.which(program, path=search)]
     if missing and shutil.which("apt-get") and os.geteuid() == 0:
         os.environ["DEBIAN_FRONTEND"] = "noninteractive"
         run("apt-get", "update", "-qq")
         run("apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing)
-    elif "chromium" in missing:  # the tests of Redis and nginx skip without those
+    elif "chromium" in missing:  # the tests of Firefox, Redis and nginx skip without those
         run(PYTHON, "-m", "playwright", "install", "chromium")
+    if not (shutil.which("geckodriver") or GECKODRIVER.exists()) and shutil.which("micromamba"):
+        run("micromamba", "create", "-qy", "-p", GECKODRIVER, "-c", "conda-forge", "geckodriver")
 
 
 def main(arguments: list[str]) -> None:

@@ -18,15 +18,9 @@ def keep(screen: Screen, name: str) -> None:
 with tempfile.TemporaryDirectory() as folder, Server(folder) as server, chromium() as browser:
     screen = Screen(browser, server.url).settle()
     for number, name in enumerate(("Stroma", "Background", "Adipose"), 1):
-        screen.click(f"Edit Cluster {number}")
-        screen.type("dialog input[name=name]", name)
-    keep(screen, "explore")
-    screen.page.locator("button.cell").first.click()
-    keep(screen.settle(), "pair")
-    screen.click("Close")
-    screen.click("Align the stain…")
-    keep(screen, "stain")
-    screen.click("Close")
-    for page in ("Markers", "Methods"):
-        screen.click(page)
-        keep(screen, page.lower())
+        screen.name(f"Cluster {number}", name)
+    keep(screen.choose("tab", "Tissues"), "explore")
+    keep(screen.click("Compare two rows"), "pair")
+    keep(screen.click("Close").click("Align the stain…"), "stain")
+    keep(screen.click("Close").click("Ions"), "markers")
+    keep(screen.click("Evidence").click("How many clusters?"), "methods")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from imsdash.core.section import Section
+from imsdash.core.study import distinct
 from imsdash.io.files import naming
 from imsdash.store.annotations import AnnotationStore
 from imsdash.store.blobs import BlobStore
@@ -37,11 +38,11 @@ class Library:
         self.imports = ImportStore(self.database, self.scratch.process)
 
     def dataset_titles(self) -> dict[str, str]:
-        """Return the title of every section and study by its id."""
+        """Return the title of every section and study by its id. Equal ones get a number."""
         sections = self.sections.all()
         synthetic = {section.id for section in sections if section.contents.synthetic}
         titles = {section.id: section.title for section in sections}
         for study in self.datasets.studies():
             is_synthetic = not synthetic.isdisjoint(study.members)
             titles[study.id] = Section.titled(study.name, synthetic=is_synthetic)
-        return titles
+        return dict(zip(titles, distinct(list(titles.values())), strict=True))

@@ -9,7 +9,7 @@ from dash.exceptions import PreventUpdate
 from flask import g
 
 from imsdash.core.lazy import cached_property
-from imsdash.figures.address import open_dataset, open_view
+from imsdash.figures.address import Query, open_dataset, open_view
 from imsdash.figures.display import Display
 from imsdash.figures.view import View
 from imsdash.services.datasets import Dataset
@@ -80,11 +80,19 @@ class RequestContext:
         self.workspace.audit(self.user, action, **details)
 
 
-def library_stamp(workspace: Workspace, dataset_id: str) -> str:
+def dataset_id(workspace: Workspace, query: Query) -> str:
+    """Return the id of an address's section or study, whether or not that still exists."""
+    if section := query.get("section"):
+        return section
+    first = workspace.first_section()
+    return first.id if first else ""
+
+
+def library_stamp(workspace: Workspace, shown_id: str) -> str:
     """Return a text that changes when a colleague changes anything that a page shows."""
     library = workspace.library
     sections, studies = library.sections.all(), library.datasets.studies()
-    members = [study.members for study in studies if study.id == dataset_id]
-    revision = library.annotations.revision([dataset_id, *(members[0] if members else ())])
+    members = [study.members for study in studies if study.id == shown_id]
+    revision = library.annotations.revision([shown_id, *(members[0] if members else ())])
     state = (sections, studies, library.saved.all(), library.models.all(), revision)
     return xxhash.xxh3_64_hexdigest(repr(state).encode(errors="replace"))

@@ -1,12 +1,14 @@
 """The bar at the top, and all else that follows from the address without any analysis."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 from dash import ClientsideFunction, Dash, Input, Output, State, html
 
 from imsdash.core.errors import ImsdashError, counted
+from imsdash.core.options import Settings
 from imsdash.core.recipe import Recipe
 from imsdash.figures.address import PIXEL_SETTINGS, starting_query
 from imsdash.figures.display import PANES, Display
@@ -17,7 +19,7 @@ from imsdash.web import feedback, ids, presenting
 from imsdash.web.components import controls
 from imsdash.web.components.buttons import button, link, link_id, row
 from imsdash.web.components.progress import Props, job_callback, progress_area
-from imsdash.web.context import Address, RequestContext, library_stamp
+from imsdash.web.context import Address, RequestContext, dataset_id, library_stamp
 
 WINDOW = "window"
 SAVE, EXPORT = "open-save", "open-export"
@@ -30,6 +32,7 @@ _NAVIGATION = {
     "Library": ("sections",),
 }
 _CHOSEN_FROM_THE_DATA = (*PANES, "group", "versus")
+_Settings = TypeVar("_Settings", bound=Settings)
 
 _CLASSES = Output(WINDOW, "className")
 _SECTIONS = Output(controls.control_id("section"), "data")
@@ -107,8 +110,6 @@ def _classes(context: RequestContext, display: Display) -> str:
 
 def _banner(context: RequestContext) -> Any:
     """Say that a saved state is on show."""
-    if not context.display.saved:
-        return None
     back = link("Back to the present", {"saved": ""}, "banner", variant="filled")
     try:
         dataset = context.dataset
@@ -124,22 +125,37 @@ def _banner(context: RequestContext) -> Any:
     return row(html.Span(text), back)
 
 
+def _valid_part(settings: type[_Settings], query: Mapping[str, str]) -> _Settings:
+    """Return as much of an address as is valid, so that the controls can repair the rest."""
+    with suppress(ImsdashError):
+        return settings.parse_without_pixels(query)
+    valid: dict[str, str] = {}
+    for name, text in query.items():
+        with suppress(ImsdashError):
+            settings.parse_without_pixels(valid | {name: text})
+            valid[name] = text
+    return settings.parse_without_pixels(valid)
+
+
 def _fill(context: RequestContext) -> Props:
+    if context.address["from_control"]:  # a value that is refused here is taken back
+        Display.parse(context.query)
+        Recipe.parse_without_pixels(context.query)
     choices = _section_choices(context.workspace.library)
-    section = context.query.get("section", "")
+    section = dataset_id(context.workspace, context.query)
     props: dict[Output, Any] = {
         _SECTIONS: list(choices.values()),
         _STAMP: library_stamp(context.workspace, section),
     }
-    display = context.display
-    values = _values_in_force(display, Recipe.parse_without_pixels(context.query))
+    display = _valid_part(Display, context.query)
+    values = _values_in_force(display, _valid_part(Recipe, context.query))
     values["section"] = choices[section]["value"] if section in choices else None
     for label, pages in _NAVIGATION.items():
         props[Output(_tab_id(label), "aria-current")] = "page" if display.page in pages else "false"
     return props | {
         _CLASSES: _classes(context, display),
         _IN_FORCE: controls.in_force(context, values),
-        _BANNER: _banner(context),
+        _BANNER: _banner(context) if display.saved else None,
         _SLIDES: presenting.slides(context) if display.is_presenting else None,
     }
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
 
+from imsdash.core.errors import ImsdashError
 from imsdash.figures.address import saved_query
 from imsdash.services.workspace import Workspace
 from imsdash.web import ids
@@ -31,7 +32,10 @@ def layout() -> html.Div:
 
 def slides(context: RequestContext) -> html.Div:
     """Name what is on show, between the buttons that step to its neighbours."""
-    dataset = context.dataset
+    try:
+        dataset = context.dataset
+    except ImsdashError as error:
+        return row(html.B(str(error)))
     saved = context.workspace.library.saved.of(dataset.id)
     at = saved.index(dataset.saved) if dataset.saved in saved else -1
     title = dataset.title

@@ -14,7 +14,7 @@ from imsdash.figures.address import open_dataset, open_view, starting_query
 from imsdash.io import model_file
 from imsdash.services.jobs import explain
 from imsdash.services.workspace import Workspace
-from imsdash.web.context import library_stamp
+from imsdash.web.context import dataset_id, library_stamp
 from imsdash.web.security import plain
 
 _FARTHEST = 2**31 - 1
@@ -42,7 +42,7 @@ def blueprint(workspace: Workspace, root: str) -> Blueprint:
 
     @routes.get("stamp")
     def stamp() -> Response:
-        return plain(library_stamp(workspace, request.args.get("section", "")), 200)
+        return plain(library_stamp(workspace, dataset_id(workspace, request.args)), 200)
 
     @routes.get("thumbnail/<section>.png")
     def thumbnail(section: str) -> Response:

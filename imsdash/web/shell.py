@@ -12,13 +12,12 @@ from imsdash.web import dialogs, header, ids, pages, presenting, sidebar
 from imsdash.web.components import buttons, charts, controls, dialog, figures, progress, tables
 from imsdash.web.explore import panes
 
-_FONTS = '-apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
 _BLUES = [
     "#e4eef9", "#d3e3f5", "#a9c8ea", "#7fabde", "#5a92d3",
     "#3c7bc2", "#1f5a99", "#1a4d84", "#15406e", "#103358",
 ]  # fmt: skip
 _THEME: Any = {
-    "fontFamily": _FONTS,
+    "fontFamily": charts.FONTS,
     "colors": {"blue": _BLUES},
     "primaryColor": "blue",
     "defaultRadius": "sm",
@@ -57,7 +56,7 @@ def layout(workspace: Workspace, *, can_sign_out: bool) -> dmc.MantineProvider:
     return dmc.MantineProvider(
         [
             window,
-            dialog.layout(),
+            *dialog.layout(),
             dmc.NotificationContainer(id=ids.NOTIFICATIONS, position="bottom-left", zIndex=1300),
             _floating_notices(),
             dcc.Location(ids.LOCATION, refresh=False),

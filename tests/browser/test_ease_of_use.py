@@ -17,7 +17,7 @@ def test_twelve_pins_keep_their_names_and_differ(lab, open_screen):
     tops = sorted(
         names.evaluate_all("(all) => all.map((name) => name.getBoundingClientRect().top)")
     )
-    assert len(tops) == 19
+    assert len(tops) == 17  # with the current and the standard rows that these data allow
     assert min(lower - upper for upper, lower in zip(tops, tops[1:], strict=False)) >= 12
 
 
@@ -68,12 +68,12 @@ def test_a_tree_has_no_scale_bar_and_a_click_cuts_it(bands):
 
 def test_a_dropped_network_is_named_and_the_page_goes_on(bands):
     bands.page.context.set_offline(True)
-    bands.control("transform").get_by_text("Binary").click()
+    bands.control("transform").get_by_text("None").click()
     bands.page.get_by_text("The server does not answer").wait_for()
     assert "Stopped" not in bands.text()
     bands.page.context.set_offline(False)
     bands.page.get_by_text("The server does not answer").wait_for(state="hidden")
-    assert "binary, cosine" in bands.settle().text("#panes")
+    assert "raw, cosine" in bands.settle().text("#panes")
     bands.problems.clear()  # the browser logs each failed request
 
 
@@ -112,8 +112,8 @@ def test_the_keyboard_alone_marks_a_cluster(bands):
     bands.press("ArrowDown").press("Space")
     tab_to("Mark as cancer")
     assert bands.press("Enter").tissues() == ["Cluster 1", "Cancer", "Cluster 3"]
-    bands.control("transform").locator(":checked").focus()
-    assert bands.press("ArrowLeft").query["transform"] == "binary"
+    bands.control("distance").locator(":checked").focus()
+    assert bands.press("ArrowLeft").query["distance"] == "euclidean"
 
 
 def test_explore_fits_the_window_and_gives_the_tissue_the_space(screen):

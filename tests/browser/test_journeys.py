@@ -16,6 +16,10 @@ from tests.support.sections import ROOT
 from tests.support.server import Server
 
 DIALOG = "[role=dialog]"
+ALL_IN_VIEW = """(images) => images.every((image) => {
+    const [own, pane] = [image, image.closest(".stage")].map((box) => box.getBoundingClientRect());
+    return own.width > 50 && own.right <= pane.right + 2 && own.bottom <= pane.bottom + 2;
+})"""
 
 
 def middle_of(demo, tissue):
@@ -66,7 +70,8 @@ def test_one_zoom_serves_all_maps_and_survives_a_change(screen):
         """Return how wide the picture is drawn, and where it lies in its pane."""
         found = screen.page.locator("#panes .leaflet-image-layer").evaluate_all("""(images) =>
             images.map((image) => {
-                const [own, pane] = [image, image.closest(".stage")].map((box) => box.getBoundingClientRect());
+                const own = image.getBoundingClientRect();
+                const pane = image.closest(".stage").getBoundingClientRect();
                 return [own.width, own.left + own.width / 2 - pane.left];
             })""")
         assert np.ptp(found, axis=0).max() <= 2
@@ -166,6 +171,7 @@ def test_every_topic_is_drawn_and_long_work_can_be_cancelled(screen):
         screen.click(topic)
         assert screen.page.locator(".figure h2").count()
         assert not screen.page.locator(".problem").count()
+        assert screen.page.locator(".leaflet-image-layer").evaluate_all(ALL_IN_VIEW), topic
     assert screen.click("How many clusters?").click("k = 6").query["k"] == "6"
     assert screen.click("Use k = 4").chosen("k") == 4
 

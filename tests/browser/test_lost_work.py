@@ -18,9 +18,9 @@ def write_stain(path, colour="purple"):
 def test_names_and_the_mark_are_there_in_a_new_tab_and_after_a_restart(screen, server, open_screen):
     screen.name("Cluster 1", "Stroma")
     screen.select("Cluster 3").click("Mark as cancer")
+    screen.page.close()
     server.kill()
     server.start()
-    screen.problems.clear()  # the browser logs each refused connection
     other = open_screen(server.url)
     assert other.tissues() == ["Stroma", "Cluster 2", "Cancer", "Cluster 4"]
     other.click("Library").click("Open")

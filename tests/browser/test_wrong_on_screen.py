@@ -77,7 +77,7 @@ def test_picking_peaks_again_leaves_a_saved_analysis_as_it_was(lab, open_screen,
     screen.click("Library").click("Correct…")
     assert "One spectrum before" in screen.text("[role=dialog]")
     screen.page.get_by_role("textbox", name="Signal to noise").fill("1")
-    assert screen.click("Apply").click("Open").maps() != before
+    assert screen.click("Apply").click("Looks right: open it").maps() != before
     assert screen.click("Save").click("First").maps() == before
 
 

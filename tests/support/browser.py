@@ -23,7 +23,7 @@ SETTLED = """() => !watched.open && performance.now() - watched.last > 300
     && document.querySelector("#window[class] .page")
     && !document.querySelector(".working, .import.pending, .dash-graph--pending")
     && [...document.querySelectorAll(".dash-graph")].every((graph) => graph.querySelector("svg"))"""
-_PLACE = """([stage, x, y]) => {
+PLACE = """([stage, x, y]) => {
     const picture = stage.querySelector(".picture").getBoundingClientRect();
     const {width, height, aspect} = JSON.parse(stage.dataset.geometry);
     return [
@@ -61,7 +61,7 @@ class Screen:
 
     def settle(self):
         self.page.evaluate("() => { watched.last = performance.now(); }")
-        for _ in range(3000):
+        for _ in range(1200):
             self.page.wait_for_timeout(50)
             if self.page.evaluate(SETTLED):
                 return self
@@ -169,7 +169,7 @@ class Screen:
     def place(self, name, x, y):
         """Return where a pixel of a map lies in the window."""
         stage = self.page.locator(f"#{name}-stage").element_handle()
-        return self.page.evaluate(_PLACE, [stage, x, y])
+        return self.page.evaluate(PLACE, [stage, x, y])
 
     def click_at(self, name, x, y):
         self.page.mouse.click(*self.place(name, x, y))

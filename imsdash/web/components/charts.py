@@ -18,19 +18,21 @@ from imsdash.web.components.maps import legend
 
 PlotlyFigure = dict[str, Any]
 
+FONTS = '-apple-system, "Segoe UI", Roboto, "Liberation Sans", sans-serif'
 _INK, _RULE, _FAINT = "#14181f", "#8a94a1", "#eef1f5"
 _CLEAR = "rgba(0,0,0,0)"
 _LAYOUT = {
     "paper_bgcolor": _CLEAR,
     "plot_bgcolor": _CLEAR,
     "showlegend": False,
-    "font": {"color": _INK, "family": "system-ui, sans-serif"},
+    "font": {"color": _INK, "family": FONTS},
     "hoverlabel": {"namelength": 40},
 }
 # Plotly's toolbar has a button that sends the chart to an outside host.
 _CONFIG: Any = {"displayModeBar": False, "displaylogo": False, "showSendToCloud": False}
 _MODES = {"line": "lines+markers", "points": "markers", "nodes": "markers"}
-_ROW_PX, _COLUMN_PX, _HEADINGS_PX, _LETTER_PX = 15, 36, 38, 6
+_ROW_PX, _COLUMN_PX, _HEADINGS_PX, _LETTER_PX = 14, 36, 36, 6
+_DARK = 0.72  # above this shade, white text has more contrast than black
 _POINTS_ALONG_A_CUT = 40
 
 
@@ -61,9 +63,9 @@ def chart(part: Chart, name: str) -> html.Div:
 def chart_figure(part: Chart) -> PlotlyFigure:
     """Return the series on their axes."""
     axis = {"gridcolor": _FAINT, "zerolinecolor": _RULE, "automargin": True}
-    across = axis | {"title": {"text": part.x_label, "standoff": 4}, "visible": bool(part.x_label)}
+    across = axis | {"title": _axis_title(part.x_label), "visible": bool(part.x_label)}
     up = axis | {
-        "title": {"text": part.y_label, "standoff": 4},
+        "title": _axis_title(part.y_label),
         "showticklabels": not part.mirrored,
     }
     if any(series.kind == "nodes" for series in part.series):
@@ -88,6 +90,10 @@ def chart_figure(part: Chart) -> PlotlyFigure:
         traces.append(_cuts(part))
         layout["hoverdistance"] = -1
     return {"data": traces, "layout": layout}
+
+
+def _axis_title(text: str) -> dict[str, Any]:
+    return {"text": text, "standoff": 4, "font": {"size": 12}}
 
 
 def _trace(series: Series, *, mirrored: bool) -> dict[str, Any]:
@@ -149,12 +155,18 @@ def heatmap_figure(part: Heatmap) -> PlotlyFigure:
     trace = {
         "type": "heatmap",
         "z": np.nan_to_num(part.shade).clip(0, 1).round(3).tolist(),
-        "text": [[number(value, part.digits) for value in row] for row in part.values],
+        "text": [
+            [
+                _cell_text(number(value, part.digits), shade)
+                for value, shade in zip(*row, strict=True)
+            ]
+            for row in zip(part.values, part.shade, strict=True)
+        ],
         "hovertext": [[f"{row} and {heading}" for heading in headings] for row in rows],
         "customdata": [[urlencode(link or {}) for link in row] for row in part.links],
         "texttemplate": "%{text}",
-        "textfont": {"size": 11},
-        "hovertemplate": "%{hovertext}: %{text}<extra></extra>",
+        "textfont": {"size": 11, "color": "black"},
+        "hovertemplate": "%{hovertext}<extra></extra>",
         "colorscale": [[at / (len(stops) - 1), colour] for at, colour in enumerate(stops)],
         "zmin": 0,
         "zmax": 1,
@@ -175,6 +187,10 @@ def heatmap_figure(part: Heatmap) -> PlotlyFigure:
     if part.groups:
         layout["xaxis"] |= {"tickangle": 0, "tickfont": {"size": 10}}  # type: ignore[operator]
     return {"data": [trace], "layout": layout}
+
+
+def _cell_text(text: str, shade: float) -> str:
+    return f'<span style="color:white">{text}</span>' if shade > _DARK else text
 
 
 def _group_headings(part: Heatmap) -> list[dict[str, Any]]:

@@ -1,10 +1,11 @@
 """The one dialog. It is filled afresh each time, so it never shows what was abandoned in it."""
 
+import secrets
 from collections.abc import Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import Dash, Input, State, dcc, html, set_props
+from dash import Dash, Input, Output, State, dcc, html, set_props
 
 from imsdash.store.records import LONGEST_NAME
 from imsdash.web import ids
@@ -12,24 +13,25 @@ from imsdash.web.components.buttons import button, row
 
 WIDE = "min(96vw, 110rem)"
 TARGET = State(ids.DIALOG_TARGET, "data")
-_CANCEL = "dialog-cancel"
+_CANCEL, _REQUEST = "dialog-cancel", "dialog-request"
 
 
-def layout() -> dmc.Modal:
+def layout() -> list[Any]:
     """Return the dialog, closed."""
-    return dmc.Modal(
+    modal = dmc.Modal(
         id=ids.DIALOG,
         centered=True,
         closeButtonProps={"aria-label": "Close"},
         transitionProps={"duration": 0},
         zIndex=1100,
     )
+    return [modal, dcc.Store(_REQUEST)]
 
 
 def open_dialog(title: str, children: Sequence[Any], target: Any = None, size: str = "lg") -> None:
     """Show the dialog. Its buttons act on ``target``, whatever happens to the page behind it."""
     content = html.Div([*children, dcc.Store(ids.DIALOG_TARGET, data=target)], className="stack")
-    set_props(ids.DIALOG, {"opened": True, "title": title, "children": content, "size": size})
+    set_props(_REQUEST, {"data": [content, title, size, secrets.token_hex(4)]})
 
 
 def close_dialog() -> None:
@@ -66,7 +68,14 @@ def confirm(title: str, consequences: Sequence[str], label: str, action: str, ta
 
 
 def register(app: Dash) -> None:
-    """Make "Keep it" work."""
+    """Fill the dialog, and make "Keep it" work."""
+    # Only components that arrive as an output start their own callbacks.
+    app.clientside_callback(
+        "([content, title, size]) => [content, title, size, true]",
+        *(Output(ids.DIALOG, name) for name in ("children", "title", "size", "opened")),
+        Input(_REQUEST, "data"),
+        prevent_initial_call=True,
+    )
 
     @app.callback(Input(_CANCEL, "n_clicks"), prevent_initial_call=True)
     def cancel(_clicks: int) -> None:

@@ -44,7 +44,7 @@ def figure_children(name: str, figure: Figure, view: View) -> list[Any]:
         row(html.H2(figure.title), export_button(name) if figure.parts else None, kind="heading"),
         row(html.P(figure.finding), *offers, kind="finding") if figure.finding else None,
         figure_parts(name, figure, view),
-        note(figure.help),
+        note(figure.help) if figure.parts else None,
     ]
 
 

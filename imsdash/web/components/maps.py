@@ -71,8 +71,6 @@ def map_component(
         [picture, dl.LayerGroup(content.extras, id=f"{name}-extras")],
         id=map_id(name, click),
         crs="Simple",
-        center=[0, 0],
-        zoom=0,
         minZoom=_LEAST_ZOOM,
         maxZoom=_MOST_ZOOM,
         zoomSnap=0,

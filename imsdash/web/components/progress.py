@@ -86,7 +86,7 @@ def job_callback(
             hashes = dict(sent or {})
             changed = [_if_changed(output, props, hashes) for output in (status, poll, *outputs)]
             if is_main:
-                hashes["serial"] = context.address["serial"]
+                hashes |= {"serial": context.address["serial"], "failed": bool(job.problem)}
             return [no_update if hashes == sent else hashes, *changed]
 
         return work

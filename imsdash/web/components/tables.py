@@ -14,6 +14,7 @@ Row = dict[str, Any]
 """A row has an ``id``, and may have a ``link``, a ``colour`` and ``current``."""
 
 _ROW_PX = 28
+_WRAPPED_HEADINGS = {"wrapHeaderText": True, "autoHeaderHeight": True}
 _OPTIONS = {
     "rowHeight": _ROW_PX,
     "headerHeight": _ROW_PX,
@@ -36,7 +37,7 @@ def grid(
         columnDefs=list(columns),
         rowData=list(rows),
         getRowId="params.data.id",
-        defaultColDef={"flex": 1, "minWidth": 80, "cellDataType": False},
+        defaultColDef={"flex": 1, "minWidth": 64, "cellDataType": False} | _WRAPPED_HEADINGS,
         rowClassRules={"current": "params.data.current", "linked": "params.data.link"},
         dashGridOptions=_OPTIONS | dict(options or {}),
         style={"height": "100%"},
@@ -74,7 +75,7 @@ def cell(field: str, value: Any, text: str) -> Row:
 def table(part: Table, name: str) -> html.Div:
     """Return a figure's table."""
     columns, rows = table_columns(part), table_rows(part)
-    height = {"--rows-height": f"{_ROW_PX * (len(rows) + 1) + 18}px"}
+    height = {"--rows-height": f"{_ROW_PX * (len(rows) + 2)}px"}
     box = html.Div(grid(linked_grid_id(name), columns, rows), className="stage")
     children = [html.H3(part.title), box] if part.title else [box]
     return html.Div(children, className="table", style=height)
@@ -84,11 +85,12 @@ def table_columns(part: Table) -> list[dict[str, Any]]:
     """Return the definitions of a table's columns, each as wide as its text needs."""
     columns = []
     for at, texts in enumerate(zip(part.columns, *part.rows(), strict=True)):
-        heading, letters = texts[0], max(map(len, texts))
+        heading, *cells = texts
+        letters = max(map(len, [*heading.split(", "), *cells]))  # a heading can take two lines
         column = number_column(f"column{at}", heading)
         if any(isinstance(value, str) for value in part.columns[heading]):
             del column["type"]
-        columns.append(column | {"flex": letters + 4, "minWidth": 26 + 6 * min(letters, 40)})
+        columns.append(column | {"flex": letters + 4, "minWidth": 22 + 6 * min(letters, 40)})
     return columns
 
 

@@ -44,7 +44,7 @@ _NAME = text_column("name", "Name", 2.4) | {
     "cellClass": "patch",
     "cellStyle": {"function": "({'--colour': params.data.colour})"},
 }
-_REMARK = text_column("remark", "", 1.7)
+_REMARK = text_column("remark", "", 1.7) | {"minWidth": 140}
 
 
 def layout() -> html.Section:
@@ -73,7 +73,7 @@ def layout() -> html.Section:
 
 
 def _size_columns(view: View) -> list[dict[str, Any]]:
-    area = [number_column("area", "Area (mm²)")] if view.section.pixel_area_mm2 else []
+    area = [number_column("area", "mm²")] if view.section.pixel_area_mm2 else []
     return [number_column("pixels", "Pixels"), *area]
 
 
@@ -99,7 +99,7 @@ def _tissues(view: View) -> Props:
             _row(view, f"c{cluster.number}", key, cluster.name, cluster.colour, cluster.size)
             | cell("number", cluster.number, str(cluster.number))
             | _share(cluster.size, view)
-            | {"remark": "★ Matches the cancer mark" if cluster.is_cancer else ""}
+            | {"remark": "★ Matches your mark" if cluster.is_cancer else ""}
         )
     if unknown := view.unknown_count:
         rows.append(_row(view, "unknown", "", "Unknown", UNKNOWN, unknown) | _share(unknown, view))
@@ -108,7 +108,7 @@ def _tissues(view: View) -> Props:
         if tissue.name and tissue.id not in worn:
             key, colour = Kind.TISSUE + tissue.id, tissue.colour or "transparent"
             unmatched = _row(view, key, key, tissue.name, colour, len(tissue.pixels))
-            rows.append(unmatched | {"remark": "Named; no cluster matches"})
+            rows.append(unmatched | {"remark": "No cluster matches"})
     sizes = [*_size_columns(view), number_column("share", "Share")]
     study_notes = view.section.notes if isinstance(view.section, Study) else ()
     return {
@@ -138,7 +138,7 @@ def _regions(view: View) -> Props:
         text_column("lies_in", "Lies in", 3),
     )
     return {
-        _COLUMNS: [name_column, *_size_columns(view), lies_in_column, _REMARK | {"flex": 1.3}],
+        _COLUMNS: [name_column, *_size_columns(view), lies_in_column, _REMARK],
         _ROWS: rows,
         _NOTE: "Click a region for what can be done with it." if rows else _NO_REGIONS,
     }

@@ -60,6 +60,12 @@ def names_on(library: Library, shelf: str) -> dict[str, str]:
     return {record.id: record.name for record in records[shelf]()}
 
 
+def titles_on(library: Library, shelf: str) -> dict[str, str]:
+    """Return the same names as the table shows them, where equal ones are told apart."""
+    titles = library.dataset_titles()
+    return {key: titles.get(key, name) for key, name in names_on(library, shelf).items()}
+
+
 def _saved_analyses(library: Library, dataset_id: str) -> list[Any]:
     saved = library.saved.of(dataset_id)
     return [html.H3("Saved analyses"), saved_list(saved, "details")] if saved else []
@@ -74,7 +80,7 @@ def _section(library: Library, section: SectionRecord, found_in_data: list[str])
     )
     image = f"thumbnail/{section.id}.png?{section.digest}"
     children = [
-        html.H2(section.title),
+        html.H2(library.dataset_titles().get(section.id)),
         buttons,
         html.Img(src=image, alt="Its total ion count", className="picture"),
         html.Ul([html.Li(sentence) for sentence in (*findings(section), *found_in_data)]),
@@ -134,7 +140,7 @@ def _several(library: Library, chosen: Chosen) -> list[Any]:
         ]
         if any(library.sections.get(section).needs_review for section in chosen["ids"]):
             buttons.append(button("All look right", ACCEPT_ALL))
-    names = names_on(library, chosen["shelf"])
+    names = titles_on(library, chosen["shelf"])
     listed = html.Ul([html.Li(names[record_id]) for record_id in chosen["ids"]])
     return [html.H2(f"{counted(len(chosen['ids']), 'item')} chosen"), row(*buttons), listed]
 

@@ -59,7 +59,7 @@ def _rows(library: Library) -> dict[str, list[Row]]:
         pixels, size = section.contents.pixels, section.pixel_size_um
         status = "New: check it" if section.needs_review else ""
         sections.append(
-            _row(section, section.title, format=section.contents.format, status=status)
+            _row(section, titles[section.id], format=section.contents.format, status=status)
             | cell("pixels", pixels, f"{pixels:,}")
             | cell("pixel_size", size and size[0], f"{size[0]:g}" if size else "–")
         )

@@ -15,14 +15,14 @@ from imsdash.web.components import dialog
 from imsdash.web.components.buttons import note
 from imsdash.web.context import Address, RequestContext
 from imsdash.web.library import details
-from imsdash.web.library.details import Chosen, names_on
+from imsdash.web.library.details import Chosen, names_on, titles_on
 
 _RENAME, _DELETE, _DISCARD, _MAKE_STUDY = "rename", "delete", "discard-originals", "make-study"
 _CHOSEN, _HERE = State(details.CHOSEN, "data"), State(ids.ADDRESS, "data")
 
 
-def _names(library: Library, chosen: Chosen) -> list[str]:
-    names = names_on(library, chosen["shelf"])
+def _titles(library: Library, chosen: Chosen) -> list[str]:
+    names = titles_on(library, chosen["shelf"])
     if not all(record_id in names for record_id in chosen["ids"]):
         feedback.refresh()
         raise NotFound("Some of what you chose is no longer in the library.")
@@ -86,9 +86,10 @@ def register(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Input(details.RENAME, "n_clicks"), _CHOSEN, prevent_initial_call=True)
     def ask_for_name(_clicks: int, chosen: Chosen) -> None:
-        name = _names(library, chosen)[0]
+        title = _titles(library, chosen)[0]
+        name = names_on(library, chosen["shelf"])[chosen["ids"][0]]
         form = dialog.name_form(_RENAME, "Name", "Rename", name)
-        dialog.open_dialog(f"Rename {name}", [form], {"chosen": chosen, "name": name})
+        dialog.open_dialog(f"Rename {title}", [form], {"chosen": chosen, "name": name})
 
     @app.callback(*dialog.name_submitted(_RENAME), dialog.TARGET, prevent_initial_call=True)
     def rename(_clicks: int, _submits: int, name: str, target: dict[str, Any]) -> None:
@@ -103,7 +104,7 @@ def register(app: Dash, workspace: Workspace) -> None:
     @app.callback(Input(details.MAKE_STUDY, "n_clicks"), _CHOSEN, prevent_initial_call=True)
     def ask_for_study(_clicks: int, chosen: Chosen) -> None:
         suggestion = f"Study of {counted(len(chosen['ids']), 'section')}"
-        about = note(f"It clusters these together: {', '.join(_names(library, chosen))}.")
+        about = note(f"It clusters these together: {', '.join(_titles(library, chosen))}.")
         form = dialog.name_form(_MAKE_STUDY, "Name of the study", "Make and open", suggestion)
         dialog.open_dialog("Make a study", [about, form], chosen)
 
@@ -124,7 +125,7 @@ def _register_deleting(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Input(details.DELETE, "n_clicks"), _CHOSEN, prevent_initial_call=True)
     def ask_to_delete(_clicks: int, chosen: Chosen) -> None:
-        names = _names(library, chosen)
+        names = _titles(library, chosen)
         title = f"Delete {names[0] if len(names) == 1 else counted(len(names), 'item')}?"
         listed = [f"{', '.join(names)}."] if len(names) > 1 else []
         sentences = [*listed, *_consequences(library, chosen)]
@@ -139,7 +140,7 @@ def _register_deleting(app: Dash, workspace: Workspace) -> None:
 
     @app.callback(Input(details.DISCARD, "n_clicks"), _CHOSEN, prevent_initial_call=True)
     def ask_to_discard(_clicks: int, chosen: Chosen) -> None:
-        title = f"Discard the uploaded files of {_names(library, chosen)[0]}?"
+        title = f"Discard the uploaded files of {_titles(library, chosen)[0]}?"
         sentence = (
             "The section and all that you made stay. Its peak picking can then no longer be "
             "corrected, unless you upload the files again."
