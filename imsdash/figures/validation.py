@@ -203,7 +203,7 @@ def _share_map(title: str, tally: Tally) -> Map:
 def _mark_map(tally: Tally, mark: Pixels) -> Map:
     return Map(
         "Your mark",
-        np.where(mark.mask, 2, tally.judged).astype(np.uint8),
+        np.where(mark.mask, 2, tally.taking_part).astype(np.uint8),
         counted(len(mark), "pixel"),
         names=("Not marked", "Marked"),
         colours=("#dde2e8", "#14181f"),

@@ -22,7 +22,7 @@ class Tally:
     """How well each voter, by name, found the mark."""
     calls: I64
     """For each pixel, how many voters put it in their matching cluster."""
-    judged: Mask
+    taking_part: Mask
     """The pixels that take part in the current analysis."""
 
     @property
@@ -38,11 +38,11 @@ class Tally:
     @property
     def shares(self) -> F32:
         """For each pixel, the share of voters that call it cancer; NaN if it takes no part."""
-        return np.where(self.judged, self.calls / self.voters, np.nan).astype(np.float32)
+        return np.where(self.taking_part, self.calls / self.voters, np.nan).astype(np.float32)
 
     def called_by_some_of(self, count: int) -> int:
         """Count the pixels that at least one voter calls cancer, but fewer than ``count``."""
-        return int(np.count_nonzero(self.judged & (self.calls > 0) & (self.calls < count)))
+        return int(np.count_nonzero(self.taking_part & (self.calls > 0) & (self.calls < count)))
 
 
 def tally(analysis: Analysis, labellings: Mapping[str, U8], mark: Pixels) -> Tally:
@@ -53,8 +53,8 @@ def tally(analysis: Analysis, labellings: Mapping[str, U8], mark: Pixels) -> Tal
         matches[name] = cancer.match(analysis.section, labels, mark)
         if matches[name].cluster:
             calls += labels == matches[name].cluster
-    judged = analysis.per_pixel(np.ones(len(analysis.groups()), bool), 0)
-    return Tally(matches, analysis.section.filled_in(calls), judged)
+    taking_part = analysis.per_pixel(np.ones(len(analysis.groups()), bool), 0)
+    return Tally(matches, analysis.section.filled_in(calls), taking_part)
 
 
 def without_repeats(labellings: Mapping[str, U8]) -> dict[str, U8]:
