@@ -20,6 +20,10 @@ def test_wheel_serves_and_compiles_only_once(tmp_path):
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, ROOT],
         check=True,
     )
+    package, assets = site / "imsdash", sorted(path.name for path in (ROOT / "assets").iterdir())
+    assert sorted(path.name for path in (package / "assets").iterdir()) == assets
+    for name in ("store/migrations/to_version_3.sql", "__init__.pyi", "py.typed"):
+        assert (package / name).read_bytes() == (ROOT / "imsdash" / name).read_bytes()
     for folder in list(site.rglob("__pycache__")):  # as good as read-only, even for root
         shutil.rmtree(folder)
         folder.touch()
@@ -31,7 +35,9 @@ def test_wheel_serves_and_compiles_only_once(tmp_path):
     command = [site / "bin/imsdash"]
     with Server(tmp_path / "data", command=command, env=env, cwd=tmp_path) as server:
         assert len(pictures(Tab(root=server.url).go())) == 3
-        for path in ("assets/main.mjs", "assets/base.css", "plotly.min.js", "export/report.html"):
+        loaded = re.findall(r'(?:src|href)="/(.*?)"', requests.get(server.url).text)
+        assert {f"assets/{name}" for name in assets} <= {path.split("?")[0] for path in loaded}
+        for path in (*loaded, "export/report.html"):
             reply = requests.get(server.url + path)
             assert reply.status_code == 200
             assert not reply.text.startswith("<!DOCTYPE")

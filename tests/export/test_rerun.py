@@ -1,8 +1,5 @@
 """The report's commands are run as printed, and must give the labels that were shown."""
 
-import base64
-import html
-import io
 import re
 import shlex
 import shutil
@@ -10,10 +7,20 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from imsdash.services.imports import import_file
 
 import imsdash
 from imsdash import Reading
+from imsdash.services import upkeep
+from imsdash.services.section_import import import_in_place
+from imsdash.store.records import Corrections
+from tests.support.library import (
+    cluster_reference,
+    exported_table,
+    exported_text,
+    import_upload,
+    unpack_report,
+    view_of,
+)
 
 
 def write_profiles(path, seed):
@@ -48,30 +55,39 @@ def originals(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def add(site, originals):
+def add(library, originals):
     """Put a new table in the library, read with some settings."""
-    library = site.workspace.library
 
     def add(name, seed, **reading):
         path = write_profiles(originals / name, seed)
-        return import_file(library, path, Reading(signal="profile", **reading))
+        return import_in_place(library, path, Reading(signal="profile", **reading), "ann")
 
     return add
 
 
 @pytest.fixture
-def repeat(tab, cli, originals):
-    """Run the commands of the present view's report, compare the labels, and return them."""
+def show(workspace):
+    """Open a section, or a study of several."""
 
-    def repeat():
-        report = tab.get("export/report.html").text
-        for name, data in re.findall(r'download="(.*?)" href="data:.*?,(.*?)"', report):
-            (originals / name).write_bytes(base64.b64decode(data))
-        commands = html.unescape(re.search('(?s)<pre id="command">(.*?)<', report)[1])
+    def show(*records, without_a_cluster=False, **settings):
+        ids = [record.id for record in records]
+        dataset = workspace.library.datasets.add_study("Trial", ids, "ann") if ids[1:] else ids[0]
+        if without_a_cluster:
+            settings["leave_out"] = cluster_reference(view_of(workspace, dataset), 2)
+        return view_of(workspace, dataset, **settings)
+
+    return show
+
+
+@pytest.fixture
+def repeat(cli, originals):
+    """Run the commands of a view's report, compare the labels, and return the commands."""
+
+    def repeat(view):
+        commands = unpack_report(exported_text(view, "report.html"), originals)
         for command in commands.splitlines():
             cli(*shlex.split(command)[1:])
-        shown = pl.read_csv(io.BytesIO(tab.get("export/labels.csv").data))
-        again = pl.read_csv(originals / "labels.csv")
+        shown, again = exported_table(view, "labels.csv"), pl.read_csv(originals / "labels.csv")
         assert shown["cluster"].n_unique() > 1
         assert shown.select("x", "y", "cluster").equals(again.select("x", "y", "cluster"))
         return commands
@@ -79,82 +95,55 @@ def repeat(tab, cli, originals):
     return repeat
 
 
-def show(tab, *entries, **settings):
-    tab.go(whole=True, section=".".join(entry.id for entry in entries), **settings)
+def test_each_file_keeps_its_reading_options(show, add, repeat):
+    assert repeat(show(add("a.csv", 1, snr=25), add("b.csv", 2))).count("--snr") == 1
 
 
-def upload(site, tab, *paths):
-    assert tab.act("import-upload", upload=tab.upload(*paths)) == ""
-    tab.imported()
-    entry = site.workspace.library.entries()[-1]
-    assert tab.act("accept-import", section=entry.id) == ""
-    return entry
+def test_files_read_alike_need_one_command(show, add, repeat):
+    view = show(add("a.csv", 1, snr=25), add("-b.csv", 2, snr=25), without_mz="1290,1305")
+    assert len(repeat(view).splitlines()) == 1
 
 
-def rename(tab, entry, name):
-    assert tab.act("rename", section=entry.id, was=entry.name, name=name) == ""
-
-
-def leave_out_a_cluster(tab):
-    assert tab.act("confine", how="leave_out", cluster=2) == ""
-
-
-def test_each_file_keeps_its_reading_options(tab, add, repeat):
-    show(tab, add("a.csv", 1, snr=25), add("b.csv", 2))
-    assert repeat().count("--snr") == 1
-
-
-def test_files_read_alike_need_one_command(tab, add, repeat):
-    show(tab, add("a.csv", 1, snr=25), add("-b.csv", 2, snr=25), without_mz="1290,1305")
-    assert len(repeat().splitlines()) == 1
-
-
-def test_calibrants_of_pic_do_not_align_the_spectra(tab, add, repeat):
-    show(tab, add("a.csv", 1), normalisation="pic", calibrants="1312.1", bin_width=0.02)
-    assert "--calibrants" not in repeat().splitlines()[0]
+def test_calibrants_of_pic_do_not_align_the_spectra(show, add, repeat):
+    view = show(add("a.csv", 1), normalisation="pic", calibrants="1312.1", bin_width=0.02)
+    assert "--calibrants" not in repeat(view).splitlines()[0]
 
 
 @pytest.mark.parametrize("with_pixels", [False, True])
-def test_two_files_of_one_name(tab, add, repeat, with_pixels):
-    show(tab, add("left/scan.csv", 1), add("right/scan.csv", 2))
-    if with_pixels:
-        leave_out_a_cluster(tab)
-    assert "right/scan.csv" in repeat()
+def test_two_files_of_one_name(show, add, repeat, with_pixels):
+    view = show(add("left/scan.csv", 1), add("right/scan.csv", 2), without_a_cluster=with_pixels)
+    assert "right/scan.csv" in repeat(view)
 
 
-def test_renamed_sections_with_a_pixel_file(site, tab, add, repeat, originals):
+def test_renamed_sections_with_a_pixel_file(library, show, add, repeat, originals):
     imsdash.write(imsdash.read(write_profiles(originals / "c.csv", 3)), "kept.imsdash")
-    entries = [add("a.csv", 1), add("b.csv", 2)]
-    entries.append(import_file(site.workspace.library, originals / "kept.imsdash", Reading()))
-    for entry, name in zip(entries, ["b", "a", "Patient 3"], strict=True):
-        rename(tab, entry, name)
-    show(tab, *entries)
-    leave_out_a_cluster(tab)
-    assert "--leave-out" in repeat()
+    records = [add("a.csv", 1), add("b.csv", 2)]
+    records.append(import_in_place(library, originals / "kept.imsdash", Reading(), "ann"))
+    for record, name in zip(records, ["b", "a", "Patient 3"], strict=True):
+        library.datasets.rename(record.id, name, record.name)
+    assert "--leave-out" in repeat(show(*records, without_a_cluster=True))
 
 
-def test_pixel_size_set_in_the_dashboard(tab, add, repeat):
-    entry = add("a.csv", 1, pixel_size=50)
-    assert tab.act("correct", section=entry.id, was="", pixel_size="12,5") == ""
-    show(tab, entry)
-    assert "--pixel-size 12.5 " in repeat()
+def test_pixel_size_set_in_the_dashboard(workspace, show, add, repeat):
+    record = add("a.csv", 1, pixel_size=50)
+    reading = Reading.parse(record.source.reading)
+    upkeep.correct_section(workspace, record, reading, Corrections(pixel_size=12.5), "ann")
+    assert "--pixel-size 12.5 " in repeat(show(record))
 
 
-def test_loose_peak_lists(site, tab, repeat, originals):
-    show(tab, upload(site, tab, *write_peak_lists(originals, 1)))
-    leave_out_a_cluster(tab)
-    assert repeat().startswith("imsdash cluster . ")
+def test_loose_peak_lists(workspace, show, repeat, originals):
+    record = import_upload(workspace, *write_peak_lists(originals, 1))
+    assert repeat(show(record, without_a_cluster=True)).startswith("imsdash cluster . ")
 
 
-def test_uploads_of_one_name_are_told_where_to_go(site, tab, repeat, originals, tmp_path):
+def test_uploads_of_one_name_are_told_where_to_go(workspace, show, repeat, originals, tmp_path):
     folders = {"Left": tmp_path / "left", "Right": tmp_path / "right"}
-    entries = []
+    records = []
     for seed, (name, folder) in enumerate(folders.items()):
-        entries.append(upload(site, tab, *write_peak_lists(folder, seed)))
-        rename(tab, entries[-1], name)
-    show(tab, *entries)
-    leave_out_a_cluster(tab)
-    report = tab.get("export/report.html").text
+        records.append(import_upload(workspace, *write_peak_lists(folder, seed)))
+        workspace.library.datasets.rename(records[-1].id, name, records[-1].name)
+    view = show(*records, without_a_cluster=True)
+    report = exported_text(view, "report.html")
     for name, place in re.findall(r"Put the peak lists of (\w+) in the folder (\S+)\.", report):
         shutil.copytree(folders[name], originals / place)
-    assert "2/files" in repeat()
+    assert "2/files" in repeat(view)

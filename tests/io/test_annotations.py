@@ -78,7 +78,7 @@ def test_exported_outlines_are_valid_and_read_back(small, tmp_path):
     )
     regions = imsdash.read_regions(tmp_path / "a.geojson", small.section)
     assert [region.pixels for region in regions[:7]] == [
-        view.pixels_of(each) for each in view.tissues
+        view.pixels_of(cluster) for cluster in view.clusters
     ]
 
 

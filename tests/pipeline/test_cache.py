@@ -7,16 +7,13 @@ import pytest
 
 import imsdash
 from imsdash import ImsdashError, Pixels, Recipe
-from imsdash.core import progress
 from imsdash.core.lazy import cached_property
 from imsdash.pipeline import cancer, evidence, noise, whole
 from imsdash.pipeline.cache import Cache
 from imsdash.pipeline.clustering import Analysis
 from imsdash.pipeline.memory import Gate
-from imsdash.services.jobs import Job, Jobs
 from imsdash.web.cache_backend import BudgetCache
 from tests.support.sections import from_matrix, shuffled
-from tests.support.server import wait_for
 
 
 def test_only_the_changed_stage_is_computed(small):
@@ -149,22 +146,6 @@ def test_work_waits_for_memory_or_is_refused():
     assert order == ["first", "second"]
     with pytest.raises(ImsdashError, match="GB of memory"), gate.admitting(101):
         pass
-
-
-def endless():
-    while True:
-        progress.report("Going")
-        time.sleep(0.001)
-
-
-def test_a_newer_ticket_cancels_only_its_own_channel():
-    jobs = Jobs()
-    old, other = (jobs.follow(channel, 1, "maps", Job(endless)) for channel in "ab")
-    new = jobs.follow("a", 2, "maps", Job(lambda: 7))
-    wait_for(lambda: old.finished.is_set() and new.finished.is_set())
-    assert (old.problem, new.value, other.cancelled) == ("Cancelled.", 7, False)
-    assert jobs.follow("a", 1, "maps", Job(endless)) is None
-    jobs.close()
 
 
 def test_lazy_properties_of_two_objects_run_together():

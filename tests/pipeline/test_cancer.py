@@ -69,7 +69,7 @@ def test_a_mark_that_is_left_out_is_still_what_distances_are_measured_from():
 def test_screen_model_report_and_api_agree_on_a_poor_match(small, spot, settings, tmp_path, cli):
     section, recipe = small.section, Recipe(**settings)
     view = View(Analysis(section, recipe), marked=spot)
-    assert not any(tissue.cancer or "ancer" in tissue.name for tissue in view.tissues)
+    assert not any(cluster.is_cancer or "ancer" in cluster.name for cluster in view.clusters)
     assert methods_paragraph(view, "1").count("their own mean spectrum is the cancer centroid") == 2
 
     imsdash.save_model(imsdash.make_model(section, recipe, cancer=spot), tmp_path / "m")
@@ -78,7 +78,7 @@ def test_screen_model_report_and_api_agree_on_a_poor_match(small, spot, settings
     cli("apply", tmp_path / "m", tmp_path / "a.imsdash", "--out", tmp_path / "applied.csv")
     applied = pl.read_csv(tmp_path / "applied.csv")
     under_model = View(Applied(section, model))
-    assert not any(tissue.cancer for tissue in under_model.tissues)
+    assert not any(cluster.is_cancer for cluster in under_model.clusters)
     shown = zip(explore.maps(view).maps[1:], explore.maps(under_model).maps[1:], strict=True)
     for distance, maps in zip(("euclidean", "cosine"), shown, strict=True):
         expected = imsdash.distance_map(section, recipe.but(distance=distance), spot)

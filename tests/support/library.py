@@ -1,12 +1,18 @@
 """Put small sections in a library, and act on them as a user does."""
 
+import base64
+import html
 import io
+import re
 import time
 
 import numpy as np
+import polars as pl
 
 from imsdash.core.reading import Reading
 from imsdash.core.section import Pixels
+from imsdash.export.downloads import export
+from imsdash.figures.address import open_view
 from imsdash.services import section_import
 from imsdash.services.editor import Editor
 from imsdash.store.records import Author, ImportState
@@ -41,6 +47,32 @@ def columns(start, stop):
 
 def editor(workspace, dataset_id, author=ANN, seen_revision=None):
     return Editor(workspace.open(dataset_id), author, seen_revision)
+
+
+def view_of(workspace, dataset_id="", **address):
+    """Open an address. With no id, it shows the first section."""
+    texts = {name: str(value) for name, value in address.items()}
+    return open_view(workspace, texts | {"section": dataset_id})
+
+
+def cluster_reference(view, number):
+    """Return how an address refers to a cluster's pixels."""
+    return view.dataset.store_pixels(view.segmentation.pixels(number))
+
+
+def exported_text(view, what):
+    return export(view, what).data.decode("utf-8-sig")
+
+
+def exported_table(view, what):
+    return pl.read_csv(export(view, what).data)
+
+
+def unpack_report(report, folder):
+    """Save the files that a report holds, and return its commands."""
+    for name, data in re.findall(r'download="(.*?)" href="data:.*?,(.*?)"', report):
+        (folder / name).write_bytes(base64.b64decode(data))
+    return html.unescape(re.search('(?s)<pre id="command">(.*?)<', report)[1])
 
 
 def save(workspace, dataset_id, name, address="k=3"):

@@ -92,9 +92,16 @@ class Tab:
     def callbacks(self):
         return _json(self.client.get(f"{self.root}_dash-dependencies", headers=self.headers))
 
+    @property
+    def jobs(self):
+        """The names of all the job callbacks."""
+        states = (str(given["id"]) for callback in self.callbacks for given in callback["state"])
+        return [state.removesuffix("-sent") for state in states if state.endswith("-sent")]
+
     def post(self, component, values=None):
         """Call the callback that has a component as an input, with `values` by component id."""
-        values = {"address": self.address, "settled": self.address} | (values or {})
+        stores = {"address": self.address, "settled": self.address, "imports-pending": 0}
+        values = stores | (values or {})
         callback = next(
             callback
             for callback in self.callbacks
@@ -121,7 +128,7 @@ class Tab:
     def ask(self, job):
         """Poll a job callback until it is done."""
         while (answer := self.once(job))[f"{job}-poll"]["max_intervals"]:
-            pass
+            time.sleep(0.02)
         return answer
 
     def change(self, changes):
@@ -151,6 +158,35 @@ class Tab:
         shown = effects.get("notifications", {}).get("sendNotifications", [])
         return " ".join(notice["message"] for notice in shown if notice["color"] == "red")
 
+    def submit(self, action, name, target):
+        """Fill in a dialog's name, and press its button."""
+        return self.act(action, {f"{action}-name": name, "dialog-target": target})
+
+    def rows(self, job):
+        """Return the rows of the grid that a job fills."""
+        return next(props["rowData"] for props in self.ask(job).values() if "rowData" in props)
+
+    def select(self, number):
+        """Click a cluster's row, and return what the Selection tab's buttons then act on."""
+        self.change({"tab": "clusters"})
+        self.change(dict(parse_qsl(self.rows("tables")[number - 1]["link"])))
+        return {"selection-target": self.ask("selection")["selection-target"]["data"]}
+
+    def act_on_cluster(self, number, action):
+        return self.act(f"selection-{action}", self.select(number))
+
+    def name_cluster(self, number, name):
+        return self.act("selection-name", self.select(number) | {"selection-name": name})
+
+    def hand_over(self, store, *paths):
+        """Upload files, and tell the page as the upload script does."""
+        return self.act(store, {store: {"upload": self.upload(*paths), "address": self.address}})
+
+    def import_files(self, *paths):
+        """Upload and import files, and return what the imports have to say."""
+        assert self.hand_over("uploaded-sections", *paths) == ""
+        return words(self.ask("imports")["imports"])
+
     def get(self, path):
         return self.client.get(f"{self.root}{path}?{urlencode(self.query)}", headers=self.headers)
 
@@ -175,6 +211,17 @@ def _dependency(component, name):
         "id": json.loads(component) if component.startswith("{") else component,
         "property": name,
     }
+
+
+def words(part):
+    """Return the text that the components in an answer show."""
+    if isinstance(part, list):
+        return " ".join(filter(None, map(words, part)))
+    if isinstance(part, dict):
+        if "namespace" in part:
+            return words(part["props"].get("children"))
+        return words(part["children"] if "children" in part else list(part.values()))
+    return part if isinstance(part, str) else ""
 
 
 def pictures(answer):

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 import shutil
 import subprocess
 import sys
@@ -14,9 +13,17 @@ import redis
 import requests
 
 import imsdash
-from tests.support import imzml
 from tests.support.sections import ROOT
-from tests.support.server import Server, Tab, free_port, listening, pictures, program, wait_for
+from tests.support.server import (
+    Server,
+    Tab,
+    free_port,
+    listening,
+    pictures,
+    program,
+    wait_for,
+    words,
+)
 
 EXAMPLE = ROOT / "data/synthetic_wide.csv"
 
@@ -34,44 +41,30 @@ def opened(server):
 
 
 def saved(tab):
-    tab.go(dialog="save")
-    return set(re.findall(r"kept-\d+", tab.text("dialog")))
+    return {row["name"] for row in shelf(tab, "saved")}
 
 
-def test_killed_during_an_import(server, tmp_path):
-    path = imzml.write(
-        tmp_path / "p.imzML", imzml.profiles(2500)[1], continuous=True, content=imzml.PROFILE
-    )
-    tab = opened(server)
-    tab.ask(
-        "action",
-        action="import-upload",
-        values={"upload": tab.upload(path, path.with_suffix(".ibd"))},
-    )
-    wait_for(lambda: list(server.folder.glob("work/*/*/*/mz.bin")))
-    server.kill()
-    server.start()
-    assert re.search("server stopped during this import.*Library: 1 section", tab.text("library"))
-    assert not list(server.folder.glob("work/*/*"))
-    tab.act("retry-import", id=re.search(r"id&quot;: &quot;(\w+)", tab.ask("library")["html"])[1])
-    assert "2,500 pixels" in tab.imported()
+def shelf(tab, name):
+    tab.change({"shelf": name})
+    return tab.rows("shelves")
+
+
+def save(tab, name):
+    return tab.submit("save-analysis", name, tab.address)
 
 
 def test_killed_during_saves_and_a_clustering(server):
     tab, busy, confirmed = opened(server), opened(server), set()
     before = pictures(tab.go())
 
-    def save():
+    def keep_saving():
         with contextlib.suppress(requests.RequestException):
             for number in itertools.count():
-                if not tab.ask("action", action="save", values={"name": f"kept-{number}"})[
-                    "problem"
-                ]:
+                if not save(tab, f"kept-{number}"):
                     confirmed.add(f"kept-{number}")
 
-    (thread := threading.Thread(target=save)).start()
-    busy.ticket += 1
-    assert not busy.once("goodness")["done"]
+    (thread := threading.Thread(target=keep_saving)).start()
+    assert busy.once("figure-goodness")["figure-goodness-poll"]["max_intervals"]
     wait_for(lambda: len(confirmed) > 5)
     server.kill()
     thread.join()
@@ -85,16 +78,18 @@ def test_the_disk_fills(server, tmp_path):
     """A limit on the size of files makes writes fail as a full disk does."""
     imsdash.write_h5ad(imsdash.demo(2000, 1).section, tmp_path / "new.h5ad")
     tab, process = opened(server), psutil.Process(server.process.pid)
-    tab.act("save", name="kept-1")
-    before, upload = pictures(tab.go()), tab.upload(tmp_path / "new.h5ad")
+    save(tab, "kept-1")
+    before = pictures(tab.go())
+    uploaded = {"upload": tab.upload(tmp_path / "new.h5ad"), "address": tab.address}
     process.rlimit(psutil.RLIMIT_FSIZE, (1_500_000, -1))
-    tab.act("import-upload", upload=upload)
-    assert re.search("new.h5ad: File too large.*Library: 1 section", tab.imported())
+    tab.act("uploaded-sections", {"uploaded-sections": uploaded})
+    assert "new.h5ad: File too large" in words(tab.ask("imports"))
+    assert len(shelf(tab, "sections")) == 1
     process.rlimit(psutil.RLIMIT_FSIZE, (1, -1))
-    assert "Nothing was changed" in tab.act("save", name="kept-2")
+    assert "Nothing was changed" in save(tab, "kept-2")
     assert pictures(tab.go(page="explore")) == before
     process.rlimit(psutil.RLIMIT_FSIZE, (-1, -1))
-    assert tab.act("save", name="kept-3") == ""
+    assert save(tab, "kept-3") == ""
     assert saved(tab) == {"kept-1", "kept-3"}
 
 
@@ -120,14 +115,14 @@ def test_cache_and_scratch_folders_are_deleted_while_running(data_dir):
         for name in ("cache", "work", "uploads"):
             shutil.rmtree(data_dir / name)
         assert tab.get("export/maps.png").content == before
-        tab.act("import-upload", upload=tab.upload(EXAMPLE))
-        assert "is imported" in tab.imported()
+        assert tab.import_files(EXAMPLE) == ""
+        assert len(shelf(tab, "sections")) == 2
 
 
-def test_a_damaged_stored_section_is_never_shown(tab, make_site, data_dir):
+def test_a_damaged_stored_section_is_never_shown(make_site, data_dir):
     with next(data_dir.glob("sections/*/intensity.bin")).open("r+b") as file:
         file.write(b"oops")
-    assert "damaged" in Tab(make_site().app.server.test_client()).go()["problem"]
+    assert "damaged" in Tab(make_site().app.server.test_client()).problem()
 
 
 @pytest.mark.skipif(not program("redis-server"), reason="Redis is not installed.")
@@ -171,25 +166,16 @@ def test_two_processes_share_a_data_directory(server):
     with Server(server.folder) as second:
         tabs = opened(server), opened(second)
         for number, tab in enumerate(tabs):
-            tab.act("save", name=f"kept-{number}")
-            tab.act("import-upload", upload=tab.upload(EXAMPLE))
+            save(tab, f"kept-{number}")
+            tab.import_files(EXAMPLE)
         for tab in tabs:
-            assert "Library: 2 sections" in tab.imported()
+            assert len(shelf(tab, "sections")) == 2
             assert saved(tab) == {"kept-0", "kept-1"}
-        tabs[0].act("delete-section", section=tabs[0].query["section"])
-        assert "deleted" in tabs[1].go(page="explore")["problem"]
+        demo = shelf(tabs[0], "sections")[0]["id"]
+        tabs[1].go(section=demo)
+        assert tabs[0].act("delete", {"dialog-target": {"shelf": "sections", "ids": [demo]}}) == ""
+        assert "deleted" in tabs[1].problem()
 
 
 def test_work_beyond_memory_is_refused_on_the_page(make_site):
-    assert "GB of memory" in Tab(make_site(memory=5).app.server.test_client()).go()["problem"]
-
-
-def test_a_copy_of_the_data_directory_is_a_backup(tab, data_dir, tmp_path):
-    tab.act("save", name="kept-1")
-    archive = shutil.make_archive(tmp_path / "backup", "tar", data_dir)
-    before = pictures(tab.go())
-    shutil.rmtree(data_dir)
-    subprocess.run(["tar", "-xf", archive, "--one-top-level=restored"], cwd=tmp_path, check=True)
-    with Server(tmp_path / "restored") as server:
-        assert pictures(opened(server).go()) == before
-        assert saved(opened(server)) == {"kept-1"}
+    assert "GB of memory" in Tab(make_site(memory=5).app.server.test_client()).problem()

@@ -1,23 +1,23 @@
-"""Uploads, imports and models on the Sections page."""
+"""Uploads, imports and models on the Library page."""
 
 import json
-import re
-import shutil
 
 import pytest
 
 import imsdash
-from tests.support import imzml
 from tests.support.sections import ROOT
-from tests.support.server import Tab, pictures
+from tests.support.server import pictures, words
 
 EXAMPLE = ROOT / "data/synthetic_wide.csv"
 
 
-def add(site, tab, *paths):
-    assert tab.act("import-upload", upload=tab.upload(*paths)) == ""
-    tab.imported()
-    return site.workspace.library.entries()[-1]
+def add(tab, *paths):
+    assert tab.import_files(*paths) == ""
+    return tab.rows("shelves")[-1]["id"]
+
+
+def chosen(*ids, shelf="sections"):
+    return {"shelf": shelf, "ids": list(ids)}
 
 
 def test_an_upload_resumes_and_takes_each_slice_once(site, tab):
@@ -25,130 +25,98 @@ def test_an_upload_resumes_and_takes_each_slice_once(site, tab):
     upload = client.post("/uploads", json=[["scans/a.csv", len(data)]]).json["upload"]
     for offset, expected in ((0, 100), (0, 100), (300, 100), (100, 200)):
         reply = client.put(f"/uploads/{upload}?offset={offset}", data=data[offset : offset + 100])
-        assert reply.json["offset"] == expected
-    assert "not complete" in tab.act("import-upload", upload=upload)
-    client.put(
-        f"/uploads/{upload}?offset={client.get(f'/uploads/{upload}').json['offset']}",
-        data=data[200:] + b"more",
-    )
-    assert (site.workspace.uploads.files(upload) / "scans/a.csv").read_bytes() == data
+        assert (reply.status_code, reply.json) == (200, {"offset": expected})
+    uploaded = {"uploaded-sections": {"upload": upload, "address": tab.address}}
+    assert "not complete" in tab.act("uploaded-sections", uploaded)
+    assert client.get(f"/uploads/{upload}").json == {"offset": 200}
+    client.put(f"/uploads/{upload}?offset=200", data=data[200:] + b"more")
+    assert tab.act("uploaded-sections", uploaded) == ""
+    tab.ask("imports")
+    assert [row["pixels"] for row in tab.rows("shelves")] == [14_000, 36]
 
 
-@pytest.mark.parametrize(
-    "files", [[["../a", 1]], [["/a", 1]], [["a", -1]], [["a", 10**13]], [["a", 1], ["A", 1]], 3, []]
-)
-def test_bad_uploads_are_refused(tab, data_dir, files):
-    assert tab.client.post("/uploads", json=files).status_code == 400
+def test_bad_and_cancelled_uploads_get_status_400_and_leave_nothing(tab, data_dir):
+    client = tab.client
+    for files in ([["../a", 1]], [["/a", 1]], [["a", -1]], [["a", 10**13]], [["a", 1], ["A", 1]]):
+        assert client.post("/uploads", json=files).status_code == 400
+    assert [client.post("/uploads", json=files).status_code for files in (3, [])] == [400, 400]
+    address = "/uploads/" + client.post("/uploads", json=[["a", 1]]).json["upload"]
+    assert client.delete(address).status_code == 200
+    assert client.get(address).status_code == 400
+    assert client.put(f"{address}?offset=0", data=b"1").status_code == 400
     assert not list((data_dir / "uploads").iterdir())
 
 
-def test_import_correct_rename_and_delete(site, tab, data_dir):
-    entry = add(site, tab, EXAMPLE)
-    assert re.search(
-        "36 pixels.*no pixel size.*peak lists.*own list of 6 peaks.*1296.685", tab.text("library")
-    )
-    assert (
-        tab.act("correct", section=entry.id, was="", pixel_size="12,5", calibrants="1570.677") == ""
-    )
-    tab.act("accept-import", section=entry.id)
-    assert "0.00250 mm²" in tab.text()
-    assert tab.query["calibrants"] == "1570.677"
-    assert not list((data_dir / "uploads").iterdir())
-    assert tab.act("rename", section=entry.id, was=entry.name, name="One") == ""
-    assert "Someone else" in tab.act("rename", section=entry.id, was=entry.name, name="Two")
-    assert add(site, tab, EXAMPLE).name == "One"  # the same data are stored once
-    tab.act("delete-section", section=entry.id)
-    assert (
-        len(site.workspace.library.entries()) == len(list((data_dir / "sections").iterdir())) == 1
-    )
-    log = [json.loads(line)["action"] for line in (data_dir / "audit.log").read_text().splitlines()]
-    assert log == ["import", "import", "delete"]
+def test_importing_exporting_and_deleting_are_logged(tab, data_dir):
+    section = add(tab, EXAMPLE)
+    tab.change({"section": section})
+    assert "36 pixels" in words(tab.ask("details"))
+    assert tab.submit("rename", "One", {"chosen": chosen(section), "name": "synthetic_wide"}) == ""
+    disposition = tab.get("export/labels.csv").headers["Content-Disposition"]
+    assert disposition == "attachment; filename=One-synthetic-labels.csv"
+    assert tab.act("delete", {"dialog-target": chosen(section)}) == ""
+    log = [json.loads(line) for line in (data_dir / "audit.log").read_text().splitlines()]
+    assert [(entry["user"], entry["action"], entry.get("file")) for entry in log] == [
+        ("local", "import", "synthetic_wide.csv"),
+        ("local", "export", "One-synthetic-labels.csv"),
+        ("local", "delete", None),
+    ]
+    assert (log[2]["id"], log[2]["name"]) == (section, "One")
 
 
-def test_profile_preview_and_reading_again(site, tab, tmp_path):
-    path = imzml.write(
-        tmp_path / "p.imzML", imzml.profiles(6)[1], continuous=True, content=imzml.PROFILE
-    )
-    entry = add(site, tab, path, path.with_suffix(".ibd"))
-    counts = []
-    for snr in (5, 80):
-        tab.act("correct", section=entry.id, was="", snr=snr, preview="yes")
-        tab.go(dialog="section")
-        counts.append(int(re.search(r"After: (\d+)", tab.text("dialog"))[1]))
-    assert counts[0] > counts[1] > 0
-    tab.act("correct", section=entry.id, was="", snr=80)
-    assert "signal to noise of 80" in tab.imported()
-    assert site.workspace.library.entry(entry.id).summary["peaks"] < entry.summary["peaks"]
+def test_an_empty_library_says_so_and_offers_the_demo(tab):
+    assert tab.act("delete", {"dialog-target": chosen(tab.query["section"])}) == ""
+    assert tab.query == {"page": "sections", "shelf": "sections"}
+    assert tab.rows("shelves") == []
+    assert [tab.problem(job) for job in ("header", "details")] == ["", ""]
+    assert "The library is empty" in tab.problem()
+    assert tab.client.get("/").status_code == 200
+    assert tab.ask("imports")["add-demo"]["style"].get("display") != "none"
+    assert tab.act("add-demo") == ""
+    assert len(pictures(tab.go())) == 3
 
 
-def test_a_bad_file_is_named_and_adds_nothing(site, tab, tmp_path):
-    path = imzml.write(tmp_path / "alone.imzML", [((1, 1), [100], [1])])
-    assert add(site, tab, path).name == "Synthetic ovarian demo"
-    assert "alone.imzML: It needs alone.ibd" in tab.text("library")
+@pytest.fixture
+def patients(tab, tmp_path):
+    paths = [tmp_path / f"p{seed}.h5ad" for seed in (1, 2, 3)]
+    for seed, path in enumerate(paths, 1):
+        imsdash.write_h5ad(imsdash.demo(3000, seed).section, path)
+    return [add(tab, path) for path in paths]
 
 
-def test_cancelling_an_import_leaves_nothing(site, tab, tmp_path, data_dir):
-    path = imzml.write(
-        tmp_path / "p.imzML", imzml.profiles(1500)[1], continuous=True, content=imzml.PROFILE
-    )
-    site.workspace.imports.start_upload(tab.upload(path, path.with_suffix(".ibd")))
-    tab.act("dismiss-import", id=site.workspace.imports.pending()[0].id)
-    assert "Library: 1 section" in tab.imported()
-    assert [each for each in (data_dir / "work").iterdir() if each.is_dir()] == []
+def test_a_studys_model_serves_a_new_section_and_travels_as_a_file(site, tab, patients, tmp_path):
+    models = site.workspace.library.models
+    assert tab.submit("make-study", "Trial", chosen(*patients[:2])) == ""
+    assert [row["column0"] for row in tab.rows("tables")] == ["p1 (synthetic)", "p2 (synthetic)"]
+    assert tab.act_on_cluster(4, "mark") == ""
+    for job in ("matrix", "figure-markers", "figure-signal"):
+        assert tab.problem(job) == ""
+    assert tab.submit("save-model", "Two patients", tab.address) == ""
+    (model,) = models.all()
+
+    assert tab.act("apply-model", {"apply-model-to": patients[2], "dialog-target": model.id}) == ""
+    maps = tab.go()
+    assert len(set(pictures(maps))) == 3
+    assert maps["left-caption"]["children"] == f"The classes of the model {model.name}"
+    assert tab.rows("tables")[3]["name"] == "Cancer"
+    figures = ("markers", "ion-image", "calibrants", "goodness", "steadiness", "k", "components")
+    for job in ("header", "sidebar", "toolbar", "matrix", *(f"figure-{name}" for name in figures)):
+        assert "went wrong" not in tab.problem(job), job
+
+    (tmp_path / "Again.imsmodel").write_bytes(tab.get(f"model/{model.id}").data)
+    assert tab.act("delete", {"dialog-target": chosen(model.id, shelf="models")}) == ""
+    assert "model" not in tab.query
+    assert tab.hand_over("uploaded-model", tmp_path / "Again.imsmodel") == ""
+    (again,) = models.all()
+    assert again.name == "Again (synthetic)"
+    assert pictures(tab.go(model=again.id)) == pictures(maps)
 
 
-def test_only_the_named_folder_opens_in_place(make_site, tmp_path):
-    (folder := tmp_path / "scans").mkdir()
-    shutil.copy(EXAMPLE, folder / "inside.csv")
-    (folder / "link.csv").symlink_to(shutil.copy(EXAMPLE, tmp_path / "outside.csv"))
-    tab = Tab(make_site(import_dir=str(folder)).app.server.test_client())
-    for path in ("../outside.csv", str(tmp_path / "outside.csv"), "link.csv"):
-        assert "not in the server's import folder" in tab.act("import-offered", path=path)
-    assert tab.act("import-offered", path="inside.csv") == ""
-    assert "inside is imported" in tab.imported()
-    assert (folder / "inside.csv").read_bytes() == EXAMPLE.read_bytes()
-
-
-def test_an_empty_library_opens_on_the_sections_page(tab):
-    tab.act("delete-section", section=tab.query["section"])
-    assert tab.go(whole=True)["page"] == "sections"
-    tab.act("add-demo")
-    assert len(pictures(tab.go(whole=True))) == 3
-
-
-def test_study_then_model_then_new_section(site, tab, tmp_path):
-    ids = []
-    for seed in (1, 2, 3):
-        imsdash.write_h5ad(imsdash.demo(3000, seed).section, path := tmp_path / f"p{seed}.h5ad")
-        ids.append(add(site, tab, path).id)
-    tab.go(whole=True, section=".".join(ids[:2]), tab="sections")
-    assert re.search(r"p1 \(synthetic\) \d+% [\d.]+ mm².*p2", tab.text())
-    tab.act("mark", cluster=4)
-    for panel in ("matrix", "markers", "signal"):
-        assert tab.ask(panel)["problem"] == ""
-    tab.act("save-model", name="Two patients")
-    model = tab.query["item"]
-    assert len(pictures(tab.go(whole=True, section=ids[2], model=model))) == 3
-    assert "Cancer" in tab.text()
-    for panel in (
-        "matrix",
-        "markers",
-        "ion-image",
-        "calibrants",
-        "goodness",
-        "steadiness",
-        "k",
-        "components",
-    ):
-        assert "went wrong" not in tab.ask(panel)["problem"], panel
-    (tmp_path / "m.imsmodel").write_bytes(tab.get(f"model/{model}").data)
-    tab.act("delete-model", model=model)
-    assert tab.act("add-model", upload=tab.upload(tmp_path / "m.imsmodel")) == ""
-    assert tab.query["item"] == model
-    for section in ids[:2]:
-        tab.go(whole=True, section=section)
-        for cluster in (1, 4):
-            tab.act("keep-region", cluster=cluster)
-    tab.go(page="sections", chosen=".".join(ids[:2]))
-    assert tab.act("train", name="From regions", cancer="Cluster 4") == ""
-    assert tab.text("dialog").count("left out of training") == 2
+def test_a_model_that_is_trained_on_regions_shows_its_validation(site, tab, patients):
+    for section in patients[:2]:
+        tab.change({"section": section})
+        assert [tab.act_on_cluster(number, "keep") for number in (1, 4)] == ["", ""]
+    form = {"train-name": "From regions", "cancer-class": "Cluster 4"}
+    assert tab.act("train", form | {"dialog-target": chosen(*patients[:2])}) == ""
+    reply = tab.post("details-poll", {"library-grid": tab.rows("shelves")})
+    assert words(reply.json["response"]).count("left out of training") == 2

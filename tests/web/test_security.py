@@ -50,9 +50,7 @@ def test_every_route_is_closed_until_sign_in(make_site, prefix):
     server = make_site(host=OPEN, prefix=prefix).app.server
     client, answering = server.test_client(), set()
     for rule in server.url_map.iter_rules():
-        path = re.sub(
-            "<.*?>", "1", rule.rule.replace("<any(stain, 'stain-aligned'):kind>", "stain")
-        )
+        path = re.sub("<.*?>", "1", rule.rule)
         for method in rule.methods:
             reply = client.open(path, method=method, json={})
             if reply.status_code != 401 and not reply.headers.get("Location", "").endswith(
@@ -71,7 +69,7 @@ def test_token_is_kept_and_never_logged(make_site, data_dir):
     client = site.app.server.test_client()
     assert sign_in(client, "a wrong secret").status_code == 401
     assert "HttpOnly" in sign_in(client, site.token).headers["Set-Cookie"]
-    assert Tab(client).post("view", {}).status_code == 400  # no CSRF token
+    assert Tab(client).post("panes-poll").status_code == 400  # no CSRF token
     tab = Tab(client, headers=csrf(client))
     assert len(pictures(tab.go())) == 3
     policy = tab.get("export/labels.csv").headers["Content-Security-Policy"]
@@ -99,12 +97,12 @@ def test_attempts_are_limited(make_site):
 
 def test_a_new_password_signs_everyone_out(make_site):
     old, new = (
-        make_site(password=each).app.server.test_client()
-        for each in ("first password", "second password")
+        make_site(password=password).app.server.test_client()
+        for password in ("first password", "second password")
     )
     sign_in(old, "first password")
     new.set_cookie("imsdash", old.get_cookie("imsdash").value)
-    assert (old.get("/ping").status_code, new.get("/ping").status_code) == (200, 401)
+    assert (old.get("/stamp").status_code, new.get("/stamp").status_code) == (200, 401)
 
 
 def test_a_user_name_is_believed_only_from_the_proxy(make_site):
@@ -116,7 +114,7 @@ def test_a_user_name_is_believed_only_from_the_proxy(make_site):
         ("192.0.2.1", {}, 401),
     ):
         assert (
-            client.get("/ping", headers=headers, environ_base={"REMOTE_ADDR": peer}).status_code
+            client.get("/stamp", headers=headers, environ_base={"REMOTE_ADDR": peer}).status_code
             == status
         )
 
@@ -170,7 +168,7 @@ def test_behind_nginx_with_tls_and_a_prefix(data_dir, tmp_path):
                     assert client.get(f"https://127.0.0.1:{port}{path}").status_code == 200
                 tab = Tab(client, root, {"X-CSRFToken": client.cookies["imsdash_csrf"]})
                 assert len(pictures(tab.go())) == 3
-                tab.act("import-upload", upload=tab.upload(padded))
-                assert "600,000 pixels" in tab.imported()
+                assert tab.import_files(padded) == ""
+                assert [row["pixels"] for row in tab.rows("shelves")] == [14_000, 600_000]
             finally:
                 nginx.terminate()

@@ -1,8 +1,6 @@
 """A cluster has one number everywhere, and a large study is labelled and exported whole."""
 
-import io
 import json
-import re
 
 import anndata
 import numpy as np
@@ -13,42 +11,47 @@ from sklearn.metrics import adjusted_rand_score
 import imsdash
 from imsdash import Pixels, Recipe
 from imsdash.core import study
+from imsdash.core.palette import TISSUES
 from imsdash.core.reading import Reading
-from imsdash.figures.catalogue import FIGURES
-from imsdash.figures.view import View, open_view
+from imsdash.export.downloads import export
+from imsdash.figures import catalogue
+from imsdash.figures.address import open_view
+from imsdash.figures.view import View
 from imsdash.io.labels import position_frame
 from imsdash.pipeline import cancer
 from imsdash.pipeline.applied import Applied
 from imsdash.pipeline.clustering import Analysis
-from imsdash.services import imports
+from imsdash.services.section_import import import_in_place
+from imsdash.services.tissue_edits import clear_mark, mark_pixels
+from tests.support.library import cluster_reference, editor, exported_table, exported_text, view_of
 
 
-def exported(tab, name):
-    return pl.read_csv(io.BytesIO(tab.get(f"export/{name}").data))
+def exported_anndata(view, folder):
+    (folder / "a.h5ad").write_bytes(export(view, "peaks.h5ad").data)
+    return anndata.read_h5ad(folder / "a.h5ad")
 
 
 def test_a_cluster_has_one_number_on_the_screen_and_in_every_export(site, tab, demo, tmp_path):
-    tab.go(cancer="none")
+    clear_mark(editor(site.workspace, tab.query["section"]))
     tab.go(k=7, distance="euclidean")
     view = open_view(site.workspace, tab.query)
-    assert view.slots != list(range(1, 8))  # the colours follow the tissue all the same
+    assert tuple(cluster.colour for cluster in view.clusters) != TISSUES[:7]  # they follow tissue
     expected = imsdash.segment(demo.section, Recipe(k=7, distance="euclidean"))
     sizes = dict(enumerate(expected.sizes.tolist(), 1))
 
-    legend = re.findall(r"Cluster (\d) ([\d,]+) px", tab.text())
-    assert {int(number): int(size.replace(",", "")) for number, size in legend} == sizes
-    labels = exported(tab, "labels.csv")
+    def listed():
+        return [(row["name"], row["number"], row["pixels"]) for row in tab.rows("tables")]
+
+    assert listed() == [(f"Cluster {number}", number, size) for number, size in sizes.items()]
+    labels = exported_table(view, "labels.csv")
     assert labels["cluster"].to_list() == expected.labels.tolist()
     assert labels["name"].to_list() == [f"Cluster {number}" for number in expected.labels]
-    (tmp_path / "a.h5ad").write_bytes(tab.get("export/peaks.h5ad").data)
-    assert (
-        anndata.read_h5ad(tmp_path / "a.h5ad").obs["cluster"].tolist() == expected.labels.tolist()
-    )
-    outlines = json.loads(tab.get("export/outlines.geojson").data)["features"]
+    assert exported_anndata(view, tmp_path).obs["cluster"].tolist() == expected.labels.tolist()
+    outlines = json.loads(exported_text(view, "outlines.geojson"))["features"]
     assert all(f"Cluster {number}" in json.dumps(outlines[number - 1]) for number in sizes)
 
-    tab.act("name-cluster", cluster=5, name="Fat")
-    assert f"Fat cluster 5 {sizes[5]:,} px" in tab.text()
+    assert tab.name_cluster(5, "Fat") == ""
+    assert listed()[4] == ("Fat", 5, sizes[5])
 
 
 @pytest.fixture(scope="module")
@@ -66,11 +69,17 @@ def paths(patients, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def large(site, tab, paths):
-    """Open the study of the patients."""
-    entries = [imports.import_file(site.workspace.library, path, Reading()) for path in paths]
-    tab.go(whole=True, section=".".join(entry.id for entry in entries))
-    assert open_view(site.workspace, tab.query).section.stride == 2
+def large(workspace, paths):
+    """The view of the patients' study."""
+    ids = [import_in_place(workspace.library, path, Reading(), "ann").id for path in paths]
+    view = view_of(workspace, workspace.library.datasets.add_study("Trial", ids, "ann"))
+    assert view.section.stride == 2
+    return view
+
+
+def with_mark(workspace, view, **address):
+    mark_pixels(editor(workspace, view.dataset.id), view.segmentation.pixels(4), "Cluster 4")
+    return view_of(workspace, view.dataset.id, **address)
 
 
 def truth_of(patients):
@@ -89,45 +98,42 @@ def test_a_large_study_heeds_sets_of_pixels_to_the_pixel(patients, paths, tmp_pa
     assert adjusted_rand_score(truth[kept], labels[kept]) > 0.9
 
 
-@pytest.mark.usefixtures("large")
 def test_the_dashboard_gives_every_pixel_what_the_command_line_does(
-    site, tab, patients, paths, tmp_path, cli
+    workspace, large, patients, paths, tmp_path, cli
 ):
     cli("cluster", *paths, "--out", tmp_path / "l.csv", "--summary", tmp_path / "s.csv")
     expected = pl.read_csv(tmp_path / "l.csv")
     assert adjusted_rand_score(truth_of(patients), expected["cluster"]) > 0.9
-    assert exported(tab, "labels.csv").select(expected.columns).equals(expected)
-    assert exported(tab, "by-section.csv")["pixels"].equals(
+    assert exported_table(large, "labels.csv").select(expected.columns).equals(expected)
+    assert exported_table(large, "by-section.csv")["pixels"].equals(
         pl.read_csv(tmp_path / "s.csv")["pixels"]
     )
-    assert f"{(expected['cluster'] == 1).sum():,} px" in tab.text()
+    assert large.clusters[0].size == (expected["cluster"] == 1).sum()
 
-    (tmp_path / "a.h5ad").write_bytes(tab.get("export/peaks.h5ad").data)
-    written = anndata.read_h5ad(tmp_path / "a.h5ad")
+    written = exported_anndata(large, tmp_path)
     totals = [np.add.reduceat(made.clean.intensity, made.clean.offsets[:-1]) for made in patients]
     assert written.obs["cluster"].tolist() == expected["cluster"].to_list()
     assert np.median(written.X.sum(axis=1).A1 / np.concatenate(totals)) == pytest.approx(
         1, abs=0.05
     )
 
-    tab.act("mark", cluster=4)
-    assert exported(tab, "maps.csv").null_count().sum_horizontal().item() == 0
-    tab.act("confine", how="leave_out", cluster=2)
-    assert np.array_equal(
-        open_view(site.workspace, tab.query).labels == 0, expected["cluster"] == 2
+    assert (
+        exported_table(with_mark(workspace, large), "maps.csv").null_count().sum_horizontal().item()
+        == 0
     )
+    rest = view_of(workspace, large.dataset.id, leave_out=cluster_reference(large, 2))
+    assert np.array_equal(rest.labels == 0, expected["cluster"] == 2)
 
 
-@pytest.mark.usefixtures("large")
-def test_every_figure_of_a_large_study_is_drawn(tab):
-    tab.act("mark", cluster=4)
-    tab.go(item="current|raw, Euclidean", pixel=1)
-    assert {tab.ask(name)["problem"] for name in FIGURES} == {""}
+def test_every_figure_of_a_large_study_is_drawn(workspace, large):
+    view = with_mark(workspace, large, pair="current|raw, Euclidean", pixel=1)
+    for name in catalogue.FIGURES:
+        for part in catalogue.finished(name, view).maps:
+            assert part.values is None or len(part.values) == len(view.section), name
 
 
-@pytest.mark.usefixtures("large")
-def test_a_mark_outside_the_sample_and_a_model_serve_a_large_study(site, tab, patients):
-    section = open_view(site.workspace, tab.query).section
+def test_a_mark_outside_the_sample_and_a_model_serve_a_large_study(large, patients):
+    section = large.section
     truth = truth_of(patients)
     mark = Pixels((truth == 4) & ~section.sampled & (section.member_of == 0))
     distances = cancer.distance_map(Analysis(section, Recipe()), mark)
