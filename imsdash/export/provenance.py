@@ -9,6 +9,7 @@ from imsdash.core.options import as_text
 from imsdash.core.recipe import ANGLES, METHODS, Recipe, distance_name
 from imsdash.core.section import Pixels
 from imsdash.core.study import is_sampled
+from imsdash.figures.layers import model_name
 from imsdash.figures.view import View
 from imsdash.pipeline import cancer
 from imsdash.pipeline.applied import Applied
@@ -36,7 +37,7 @@ def methods_paragraph(view: View, version: str) -> str:
         *_normalisation(analysis),
         _transform(analysis),
         *_space(analysis),
-        *_clustering(analysis),
+        *_clustering(view),
         *found.notes[1:],
     ]
     if view.uses_mark_of_model:
@@ -155,12 +156,12 @@ def _distance(recipe: Recipe) -> str:
     return name
 
 
-def _clustering(analysis: Analysis) -> list[str]:
-    recipe = analysis.recipe
+def _clustering(view: View) -> list[str]:
+    analysis, recipe = view.analysis, view.recipe
     if isinstance(analysis, Applied):
         return [
-            f"Each pixel was given the nearest class of a saved model ({_distance(recipe)}), or "
-            "none if it lay beyond that class or most of its peaks were new to the model."
+            f"Each pixel was given the nearest class of {model_name(view)} ({_distance(recipe)}), "
+            "or none if it lay beyond that class or most of its peaks were new to the model."
         ]
     method = METHODS[recipe.method]
     details = [f"method: {method.label}"]

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imsdash.core.arrays import U8
+from imsdash.core.arrays import U8, Mask
+from imsdash.core.section import Pixels
 from imsdash.pipeline.cancer import LEAST_OVERLAP
 from imsdash.services.annotations import Tissue
 
@@ -58,11 +59,14 @@ def name_clusters(
         overlaps.sort(key=lambda overlap: overlap.jaccard)  # of equals, the newest stays last
         overlaps.reverse()
         worn = [naming.tissue for naming in namings]  # two exact halves would both match
-        namings.append(_naming(overlaps, worn, mark if cluster == marked_cluster else None))
+        own_mark = mark if cluster == marked_cluster else None
+        namings.append(_naming(labels == cluster, overlaps, worn, own_mark))
     return namings
 
 
-def _naming(overlaps: list[_Overlap], worn: list[Tissue | None], mark: Tissue | None) -> Naming:
+def _naming(
+    cluster: Mask, overlaps: list[_Overlap], worn: list[Tissue | None], mark: Tissue | None
+) -> Naming:
     """Name one cluster from its overlaps, the best of which comes first."""
     matches = [
         overlap.tissue
@@ -75,7 +79,7 @@ def _naming(overlaps: list[_Overlap], worn: list[Tissue | None], mark: Tissue | 
     held = [overlap.tissue for overlap in named if overlap.share_of_tissue > _MOST]
     if match and match.name:
         held.insert(0, match)
-    if mark and not any(_is_same(tissue, mark) for tissue in held):
+    if mark and not any(_is_same(tissue.pixels.mask, mark.pixels.mask) for tissue in held):
         held.insert(0, mark)
     names = list(dict.fromkeys(tissue.name for tissue in _outermost(held)))
 
@@ -83,6 +87,9 @@ def _naming(overlaps: list[_Overlap], worn: list[Tissue | None], mark: Tissue | 
         return Naming(f"{', '.join(names[:-1])} and {names[-1]}", match)
     if mark or (match and match.name):
         return Naming(names[0], match)
+    namesakes = [tissue.pixels for tissue in held if tissue.name == names[0]]
+    if len(namesakes) > 1 and _is_same(Pixels.union(namesakes).mask, cluster):
+        return Naming(names[0], match)  # several tissues of one name make it up
     if around := [overlap.tissue for overlap in named if overlap.share_of_cluster > _MOST]:
         return Naming(f"part of {around[0].name}", match)
     return Naming(f"{names[0]} and more" if names else "", match)
@@ -92,9 +99,10 @@ def _shared_pixels(first: Tissue, second: Tissue) -> int:
     return int(np.count_nonzero(first.pixels.mask & second.pixels.mask))
 
 
-def _is_same(first: Tissue, second: Tissue) -> bool:
-    both = _shared_pixels(first, second)
-    return both >= LEAST_OVERLAP * (len(first.pixels) + len(second.pixels) - both)
+def _is_same(first: Mask, second: Mask) -> bool:
+    return bool(
+        np.count_nonzero(first & second) >= LEAST_OVERLAP * np.count_nonzero(first | second)
+    )
 
 
 def _outermost(tissues: list[Tissue]) -> list[Tissue]:

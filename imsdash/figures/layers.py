@@ -41,6 +41,7 @@ class Reference:
     name: str
     pixels: Pixels | None
     """None for the cancer centroid that a model brings."""
+    is_mark: bool = False
 
 
 def distance_reference(view: View) -> Reference | None:
@@ -49,8 +50,8 @@ def distance_reference(view: View) -> Reference | None:
     if chosen and view.dataset and (pixels := view.dataset.referenced_pixels(chosen)):
         return Reference(pixels_name(view, chosen), pixels)
     if view.uses_mark_of_model:
-        return Reference("cancer", None)
-    return Reference("cancer", view.cancer) if view.cancer else None
+        return Reference("cancer", None, is_mark=True)
+    return Reference("cancer", view.cancer, is_mark=True) if view.cancer else None
 
 
 def clusters(view: View) -> Map:
@@ -96,7 +97,7 @@ def _centroid(analysis: Analysis, reference: Reference) -> tuple[F64, str]:
             return analysis.head.cancer_centroid, "From the model's cancer class"
         return analysis.head.cancer_centroid, "From the mean of the model's cancer mark"
     centroid = cancer.centroid(analysis, reference.pixels)
-    name = "your mark" if reference.name == "cancer" else reference.name
+    name = "your mark" if reference.is_mark else reference.name
     if centroid.cluster:
         return centroid.point, f"From the cluster that matches {name} ({centroid.percent})"
     return centroid.point, f"From the mean of {name}; no cluster matches"

@@ -91,7 +91,7 @@ def _calibrant_errors(analysis: Analysis) -> Chart | None:
     edges = np.linspace(-reach, reach, 42)
     series = [
         Series(
-            f"{mz:.1f}: {np.median(error):+.0f} ppm",
+            f"{mz:.1f}: {np.median(error):+z.0f} ppm",
             (edges[1:] + edges[:-1]) / 2,
             np.histogram(error, edges)[0],
             "curve",

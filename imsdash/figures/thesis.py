@@ -90,7 +90,7 @@ def _components_finding(view: View, table: tables.Table) -> str:
         ]
     own_index = dict(zip(counts, indices, strict=True)).get(recipe.pca)
     if own_index is not None:
-        sentences.append(f"At your {recipe.pca} it is {own_index:.3f}.")
+        sentences.append(f"At your {recipe.pca} it is {own_index:z.3f}.")
 
     method = choosing_components.full_recipe(recipe, recipe.distance).method
     if view.display.model:

@@ -6,7 +6,7 @@ from imsdash.analysis import compare
 from imsdash.analysis.kmeans import cluster_rows
 from imsdash.analysis.rows import Rows
 from imsdash.core import progress
-from imsdash.core.errors import ImsdashError
+from imsdash.core.errors import ImsdashError, counted
 from imsdash.core.recipe import WITHOUT_MEANS, Recipe, Stage
 from imsdash.pipeline.clustering import Analysis
 from imsdash.pipeline.evidence.clusterings import plain_recipe
@@ -69,7 +69,7 @@ def _kmeans_curve(
     groups, recipe = full.groups(), full.recipe
     indices: list[float | None] = []
     for done, count in enumerate(counts):
-        progress.report(f"Clustering on {count} components", done / len(counts))
+        progress.report(f"Clustering on {counted(count, 'component')}", done / len(counts))
         points = Rows.of(scored.scores(counts[-1])[:, :count])
         if by_angle:
             points = points.unit()
@@ -86,7 +86,7 @@ def _own_method_curve(full: Analysis, counts: list[int]) -> list[float | None]:
     labels = full.segmentation().labels
     indices: list[float | None] = []
     for done, count in enumerate(counts):
-        progress.report(f"Clustering on {count} components", done / len(counts))
+        progress.report(f"Clustering on {counted(count, 'component')}", done / len(counts))
         try:
             reduced = full.using(full.recipe.but(pca=count)).segmentation().labels
         except ImsdashError:  # too few different scores for k clusters
