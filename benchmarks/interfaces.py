@@ -4,20 +4,22 @@ from functools import partial
 
 import imsdash
 from benchmarks.measure import heading, process, row, seconds, timed
-from benchmarks.scale import stored
+from benchmarks.scale import marked, stored
 from imsdash import Recipe
 from tests.support.browser import Screen, chromium
 from tests.support.server import IMSDASH, Server, Tab
 
-VISIT = """async (query) => {
+VISIT = """(address) => {
     const start = performance.now();
-    history.pushState(null, "", `?${query}`);
-    dispatchEvent(new Event("popstate"));
-    while (document.querySelector(".panel[data-shown]:is([data-stale], [data-working])")) {
-        await new Promise(requestAnimationFrame);
-    }
-    return (performance.now() - start) / 1000;
+    dash_clientside.set_props("navigate", {data: {address}});
+    return start;
 }"""
+
+
+def visit(screen, query):
+    """Return the seconds from a change of address to the page's last answer."""
+    start = screen.page.evaluate(VISIT, query)
+    return (screen.settle().page.evaluate("watched.last") - start) / 1000
 
 
 def features(section, out):
@@ -61,13 +63,11 @@ def run(folder):
         imsdash.segment(section)
         with Server(folder / f"data{pixels}", path) as server, chromium() as browser:
             tab = Tab(root=server.url)
-            tab.go()
-            tab.act("mark", cluster=4)
-            start = f"section={tab.query['section']}&cancer={tab.query['cancer']}"
-            screen = Screen(browser, f"{server.url}?{start}").settle()
+            marked(tab)
+            screen = Screen(browser, server.url).settle()
+            start = f"section={screen.query['section']}"
             for name, query, (command, *options), call in features(section, folder):
-                page = screen.page.evaluate(VISIT, f"{start}&{query}")
-                screen.settle()
+                page = visit(screen, f"{start}&{query}")
                 times = page, process(*IMSDASH, command, path, *options)[0], timed(call)[0]
                 table.setdefault(name, []).extend(map(seconds, times))
             report = process(

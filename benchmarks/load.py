@@ -14,6 +14,7 @@ from tests.support.server import Server, Tab, pictures
 
 CONTROLS = {name: list(Recipe.options()[name].choices) for name in ("normalisation", "transform")}
 CONTROLS |= {"distance": ["euclidean", "cosine"], "k": range(2, 9), "pca": [0, 10]}
+BESIDE_THE_MAPS = ("header", "sidebar", "toolbar", "tables", "selection", "matrix")
 
 
 def user(url, seed, until):
@@ -22,9 +23,11 @@ def user(url, seed, until):
     tab.go()
     while time.monotonic() < until:
         name = rng.choice(list(CONTROLS))
-        wait, frame = timed(lambda name=name: tab.go(**{name: rng.choice(CONTROLS[name])}))
-        seen.append((dict(tab.query), frame["problem"], hash(tuple(pictures(frame))), wait))
-        tab.once("matrix")
+        wait, answer = timed(lambda name=name: tab.go(**{name: rng.choice(CONTROLS[name])}))
+        problem = answer["panes-status"]["children"]
+        seen.append((dict(tab.query), problem, hash(tuple(pictures(answer))), wait))
+        for job in BESIDE_THE_MAPS:
+            tab.once(job)
         time.sleep(rng.uniform(0.5, 1.5))
     return seen
 
@@ -36,19 +39,19 @@ def run(folder):
         for _ in range(4):
             time.sleep(30)
             memory.append(f"{psutil.Process(server.process.pid).memory_info().rss / 1e9:.2f}")
-        seen = [each for future in users for each in future.result()]
+        seen = [change for future in users for change in future.result()]
     with Server(folder / "data") as server:  # each answer is checked on a fresh, quiet server
         tab, wrong = Tab(root=server.url), 0
         for query, _, maps, _ in seen:
-            tab.query = query  # opened as a link, or its colours would follow another user's view
-            wrong += hash(tuple(pictures(tab.ask("frame")))) != maps
-    waits = statistics.quantiles([each[3] for each in seen], n=20)
+            tab.query = query
+            wrong += hash(tuple(pictures(tab.go()))) != maps
+    waits = statistics.quantiles([wait for *_, wait in seen], n=20)
     heading(
         "Changes", "Errors", "Wrong maps", "Median wait", "95%", "GB after 30, 60, 90 and 120 s"
     )
     row(
         len(seen),
-        sum(bool(each[1]) for each in seen),
+        sum(bool(problem) for _, problem, *_ in seen),
         wrong,
         seconds(waits[9]),
         seconds(waits[18]),
@@ -60,9 +63,7 @@ def run(folder):
         ThreadPoolExecutor() as pool,
     ):
         quiet, heavy = Tab(root=server.url), Tab(root=server.url)
-        quiet.go(
-            **next(iter(quiet.go(page="sections")["links"]["section"].values())) | {"page": ""}
-        )
+        quiet.go(section=min(quiet.rows("shelves"), key=lambda entry: entry["pixels"])["id"])
 
         def cached():
             time.sleep(0.05)

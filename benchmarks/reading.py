@@ -11,9 +11,9 @@ from tests.support.browser import Screen, chromium
 from tests.support.server import IMSDASH, Server
 
 
-def with_pyimzml(path, each=lambda mz, heights: (mz, heights)):
+def with_pyimzml(path, convert=lambda mz, heights: (mz, heights)):
     with ImzMLParser(str(path)) as parser:
-        return [each(*parser.getspectrum(at)) for at in range(len(parser.coordinates))]
+        return [convert(*parser.getspectrum(at)) for at in range(len(parser.coordinates))]
 
 
 def scipy_peaks(mz, heights):
@@ -62,14 +62,16 @@ def run(folder):
         time, peak = process(*IMSDASH, "convert", path, "--smoother", smoother, "--out", out)
         section = imsdash.read(out)
         some = section.spectra.keep_spectra(np.arange(len(section)) % 40 == 0)
-        scores = (f"{each:.3f}" for each in imzml.recall_and_precision(some, planted, ppm=50))
+        scores = (f"{score:.3f}" for score in imzml.recall_and_precision(some, planted, ppm=50))
         row(smoother, seconds(time), f"{peak:.2f} GB", ratio(theirs, time), *scores)
 
     heading("The same pair through the browser", "Time", "Server's peak memory")
     with chromium() as browser, Server(folder / "data") as server:
         screen = Screen(browser, f"{server.url}?page=sections").settle()
         row("idle", "–", f"{peak_gb(server.process.pid):.2f} GB")
-        time = timed(lambda: screen.upload("Choose files…", path, path.with_suffix(".ibd")))[0]
+        screen.page.set_default_timeout(3_600_000)
+        screen.start_upload("Choose files…", path, path.with_suffix(".ibd"))
+        time = timed(screen.page.locator(".import.pending").wait_for)[0]
         row("upload", seconds(time), f"{peak_gb(server.process.pid):.2f} GB")
-        time = timed(screen.page.get_by_text("profile is imported").wait_for)[0]
+        time = timed(screen.row("profile").wait_for)[0]
         row("import", seconds(time), f"{peak_gb(server.process.pid):.2f} GB")

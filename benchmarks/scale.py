@@ -7,8 +7,8 @@ from tests.support.server import IMSDASH, Server, Tab
 
 ZOOM = """async () => {
     const start = performance.now();
-    for (const factor of Array(5).fill([0.5, 0.5, 2, 2]).flat()) {
-        document.querySelector(`.maps [data-factor="${factor}"]`).click();
+    for (const direction of Array(5).fill(["in", "in", "out", "out"]).flat()) {
+        document.querySelector(`#panes .leaflet-control-zoom-${direction}`).click();
         await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
     }
     return (performance.now() - start) / 20_000;
@@ -23,7 +23,8 @@ def stored(folder, pixels, seed):
 def marked(tab):
     """Open the section and mark a cluster, which gives all three maps."""
     tab.go()
-    assert tab.act("mark", cluster=4) == ""
+    assert tab.act_on_cluster(4, "mark") == ""
+    tab.go()
 
 
 def run(folder):
@@ -41,7 +42,7 @@ def run(folder):
             tab = Tab(root=server.url)
             time, peak = timed(lambda tab=tab: marked(tab))[0], peak_gb(server.process.pid)
             tab.ask("matrix")
-            screen = Screen(browser, f"{server.url}?cancer={tab.query['cancer']}").settle()
+            screen = Screen(browser, server.url).settle()
             memory = f"{peak:.1f} GB", f"{peak_gb(server.process.pid):.1f} GB"
             row(f"{pixels:,}", seconds(time), *memory, seconds(screen.page.evaluate(ZOOM)))
 

@@ -42,7 +42,7 @@ for start in ("first", "second"):
         csrf = re.search('name="csrf_token" value="(.*?)"', client.get(url).text)[1]
         secret = pathlib.Path("access-token").read_text()
         client.post(f"{url}sign-in", {"secret": secret, "csrf_token": csrf})
-        for path in ("assets/main.mjs", "export/labels.csv", "export/report.html", "export/peaks.h5ad"):
+        for path in ("assets/address.js", "export/labels.csv", "export/report.html", "export/peaks.h5ad"):
             reply = client.get(url + path)
             reply.raise_for_status()
             print(f"  {path}: {len(reply.content):,} bytes in {reply.elapsed.total_seconds():.2f} s")
