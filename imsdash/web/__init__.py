@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+# Dash's encoder looks pandas up in every answer, and fails while another thread is importing it.
+import pandas  # noqa: F401
 from dash import Dash
 from flask import Flask
 from flask_compress import Compress

@@ -1,6 +1,7 @@
 """The pages can be read and used, also with many items, a keyboard or a poor network."""
 
 import json
+from itertools import pairwise
 from urllib.parse import urlencode
 
 import pytest
@@ -18,7 +19,7 @@ def test_twelve_pins_keep_their_names_and_differ(lab, open_screen):
         names.evaluate_all("(all) => all.map((name) => name.getBoundingClientRect().top)")
     )
     assert len(tops) == 17  # with the current and the standard rows that these data allow
-    assert min(lower - upper for upper, lower in zip(tops, tops[1:], strict=False)) >= 12
+    assert min(lower - upper for upper, lower in pairwise(tops)) >= 12
 
 
 def test_the_library_is_searched_and_several_are_deleted_at_once(lab, open_screen):
@@ -117,7 +118,8 @@ def test_the_keyboard_alone_marks_a_cluster(bands):
 
 
 def test_explore_fits_the_window_and_gives_the_tissue_the_space(screen):
-    fits = "(box) => box.scrollHeight <= box.clientHeight + 1 && box.scrollWidth <= box.clientWidth + 1"
+    fits = """(box) => box.scrollHeight <= box.clientHeight + 1
+        && box.scrollWidth <= box.clientWidth + 1"""
     for width, height in ((1920, 1080), (1366, 768)):
         screen.page.set_viewport_size({"width": width, "height": height})
         screen.settle()

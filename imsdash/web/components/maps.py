@@ -13,7 +13,6 @@ from typing import Any
 from urllib.parse import urlencode
 
 import dash_leaflet as dl
-import numpy as np
 import xxhash
 from dash import Output, html
 
