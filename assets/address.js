@@ -27,7 +27,8 @@
   function show(query, { fromControl = false } = {}) {
     const [before, parts] = [current(), read(query)];
     const isFirst = address === null;
-    queryBeforeControl = fromControl ? address.query : null;
+    const isMidDrag = address?.from_control && settledSerial !== address.serial;
+    if (fromControl && !isMidDrag) queryBeforeControl = address.query;
     address = { query, tab, serial: (address?.serial ?? 0) + 1, from_control: fromControl };
     if (valuesInForce.section && before.section !== parts.section) lastQueries[valuesInForce.section] = mapsFailed ? null : before;
 

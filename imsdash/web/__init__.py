@@ -1,5 +1,6 @@
 """The dashboard. Only this package knows Dash and Flask."""
 
+import mimetypes
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,9 @@ class Site(NamedTuple):
 
 def create_app(settings: Serving) -> Site:
     """Put the dashboard together."""
+    # Windows takes these from its registry, where they can be wrong.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     server = Flask(__name__, static_folder=None)
     import_dir = Path(settings.import_dir).absolute() if settings.import_dir else None
     workspace = Workspace(settings.folder, cache_backend.make_cache(server, settings), import_dir)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import mimetypes
 import shutil
 
 import numpy as np
@@ -160,3 +161,9 @@ def test_readout_gives_the_exact_distance(shared_site, reader):
     assert float(lines[3].split()[-1]) == pytest.approx(
         imsdash.distance_map(view.section, view.recipe, view.cancer)[pixel], rel=5e-3
     )
+
+
+def test_scripts_have_their_type_whatever_the_system_says(make_site):
+    mimetypes.add_type("text/plain", ".js")
+    with make_site().app.server.test_client().get("/assets/maps.js") as reply:
+        assert reply.mimetype == "text/javascript"

@@ -113,10 +113,14 @@ def _is_marked(view: View, group: Group) -> bool:
     return group.cluster.is_cancer if group.cluster else group.pixels == view.cancer
 
 
+def _is_read_only(view: View) -> bool:
+    return bool(view.display.saved) or view.display.is_presenting
+
+
 def _can_edit(view: View, group: Group) -> bool:
     """A study shows its members' regions, but only the member can change them."""
     is_members = group.kind == Kind.REGION and group.id in view.annotations.region_owners
-    return not view.display.saved and not is_members and group.kind != Kind.NAMESAKES
+    return not _is_read_only(view) and not is_members and group.kind != Kind.NAMESAKES
 
 
 def _offered(view: View, group: Group) -> set[str]:
@@ -127,7 +131,7 @@ def _offered(view: View, group: Group) -> set[str]:
         offered.add("keep")
     if _can_edit(view, group) and not group.cluster:
         offered |= {"add", "cut", "delete"} if group.kind == Kind.REGION else {"delete"}
-    return offered.difference(_EDITING) if view.display.saved else offered
+    return offered.difference(_EDITING) if _is_read_only(view) else offered
 
 
 def _title(view: View, group: Group) -> list[Any]:

@@ -79,7 +79,7 @@ def _size_columns(view: View) -> list[dict[str, Any]]:
 
 def _row(view: View, row_id: str, key: str, name: str, colour: str, pixels: int) -> Row:
     area = pixels * (view.section.pixel_area_mm2 or 0)
-    link = urlencode({"selected": key, "tab": "selection"}) if key else ""
+    link = urlencode({"selected": key, "tab": "selection", "draw": ""}) if key else ""
     return (
         {"id": row_id, "name": name, "colour": colour, "link": link}
         | cell("pixels", pixels, f"{pixels:,}")
