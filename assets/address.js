@@ -5,12 +5,12 @@
   const FIRST_WAIT_FOR_MAPS_MS = 1500;
   const TIME_TO_PAINT_MS = 60;
   const HISTORY_DELAY_MS = 150; // Safari throws after 100 writes to the history in 10 seconds
-  const PASSING = ["page", "draw", "saved", "present", "model", "names_from"];
+  const PASSING = { page: "", draw: "", present: "", model: "", names_from: "" };
 
   const dash = (window.dash_clientside ??= {});
   const tab = crypto.getRandomValues(new Uint32Array(2)).join("-");
   const valuesInForce = {};
-  const lastQueries = {}; // by the address with which a section starts
+  const lastVisits = {}; // by section: how it starts, and how this tab last had it
   let address = null;
   let queryBeforeControl = null;
   let shownPage = "";
@@ -18,7 +18,7 @@
   let settledSerial = 0;
   let settleTimer, historyTimer;
 
-  const read = (query) => Object.fromEntries(new URLSearchParams(query));
+  const read = (query) => Object.fromEntries(new URLSearchParams(query ?? ""));
   const write = (parts) => String(new URLSearchParams(Object.entries(parts).filter(([, text]) => text !== "" && text != null)));
   const current = () => read(address?.query);
   const triggeredId = () => dash.callback_context.triggered_id;
@@ -30,13 +30,18 @@
     const isMidDrag = address?.from_control && settledSerial !== address.serial;
     if (fromControl && !isMidDrag) queryBeforeControl = address.query;
     address = { query, tab, serial: (address?.serial ?? 0) + 1, from_control: fromControl };
-    if (valuesInForce.section && before.section !== parts.section) lastQueries[valuesInForce.section] = mapsFailed ? null : before;
+    if (!before.saved && read(valuesInForce.section).section === before.section) {
+      lastVisits[before.section] = mapsFailed ? null : { start: valuesInForce.section, parts: before };
+    }
 
     const page = { page: parts.page ?? "explore", topic: (parts.page === "methods" && parts.topic) || "" };
     const isNewPage = JSON.stringify(page) !== shownPage;
     shownPage = JSON.stringify(page);
     if (!isFirst && (isNewPage || before.section !== parts.section || before.saved !== parts.saved)) closeDialog();
-    if (isNewPage) dash.set_props("page", { data: page });
+    if (isNewPage) {
+      dash.set_props("page", { data: page });
+      dash.set_props("notifications", { hideNotifications: ["problem"] });
+    }
     dash.set_props("address", { data: address });
 
     clearTimeout(settleTimer);
@@ -64,10 +69,11 @@
 
   /** Open a section as this tab last had it, or else from its starting address. */
   function openSection(start, kept = {}) {
-    const isOpen = start === valuesInForce.section && !current().saved;
-    const last = isOpen ? !mapsFailed && current() : lastQueries[start];
-    const passing = Object.fromEntries(PASSING.map((name) => [name, ""]));
-    show(write({ ...(last && !last.saved ? last : read(start)), ...passing, ...kept }));
+    const { section } = read(start);
+    const isOpen = section === current().section && !current().saved;
+    const last = isOpen ? !mapsFailed && { start, parts: current() } : lastVisits[section];
+    const isUncorrected = last?.start === start;
+    show(write({ ...(isUncorrected ? last.parts : read(start)), ...PASSING, ...kept }));
   }
 
   dash.address = {
@@ -86,6 +92,11 @@
       else if (message.take_back) {
         if (message.take_back === address.serial) show(queryBeforeControl);
       } else change([undefined, current().section ?? ""].includes(message.section) ? message.changes : {});
+    },
+
+    backToThePresent() {
+      const { section, page } = current();
+      show(write({ ...(lastVisits[section]?.parts ?? current()), page, saved: "" }));
     },
 
     followLink() {

@@ -31,7 +31,9 @@ def _fill(workspace: Workspace, arguments: Namespace) -> None:
         section = import_in_place(library, path, common.reading_of(arguments), user)
         workspace.audit(user, "import", section=section.id, name=section.title)
         for annotation_file in annotation_files:
-            import_regions(Editor(workspace.open(section.id), Author(user)), annotation_file)
+            editor = Editor(workspace.open(section.id), Author(user))
+            if misfit := import_regions(editor, annotation_file)[1]:
+                common.say(f"{annotation_file.name}: {misfit}")
         workspace.preferred_section = workspace.preferred_section or section.id
     if not library.sections.all():
         add_demo(library, user)

@@ -1,7 +1,7 @@
 """The colours of clusters, shared by the screen, exports and models."""
 
 CANCER = "#c81e3c"
-UNKNOWN = "#3a3f47"
+UNKNOWN = "#6b727c"
 BACKGROUND = "#cfd6de"
 """Grey is never given out. A user can choose it for what is not tissue."""
 

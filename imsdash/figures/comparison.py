@@ -57,15 +57,11 @@ def _pin_name(view: View, query: Query) -> str:
 
 
 def compared(view: View) -> dict[str, Compared]:
-    """Return the current clustering, the standard ones that are not removed, and the pinned."""
+    """Return the current clustering, the pinned ones, and the standard ones that are left."""
     hidden, pins = items(view.display.hidden), items(view.display.pins)
     if len(pins) > MOST_PINS:
         raise ImsdashError(f"Up to {MOST_PINS} clusterings can be pinned.")
     found = {CURRENT: Compared("Current settings", "Current", "", view.analysis)}
-    for name, recipe in standard_recipes(view.analysis).items():
-        if name not in hidden:
-            group = DISTANCES[recipe.distance]
-            found[name] = Compared(name, recipe.data_name, group, view.analysis.using(recipe))
     for letter, pin in zip(ascii_uppercase, pins, strict=False):
         if pin != REGIONS:
             query = dict(parse_qsl(pin))
@@ -73,6 +69,10 @@ def compared(view: View) -> dict[str, Compared]:
             found[pin] = Compared(f"{letter}: {_pin_name(view, query)}", letter, "Pinned", analysis)
         elif view.regions:
             found[pin] = Compared(f"{letter}: annotated regions", letter, "Pinned", None)
+    for name, recipe in standard_recipes(view.analysis).items():
+        if name not in hidden:
+            group = DISTANCES[recipe.distance]
+            found[name] = Compared(name, recipe.data_name, group, view.analysis.using(recipe))
     return found
 
 

@@ -8,12 +8,14 @@ from enum import StrEnum
 
 import numpy as np
 
+from imsdash.core.errors import counted
 from imsdash.core.section import Pixels
 from imsdash.figures.view import Cluster, View
 from imsdash.services.datasets import REGION_PREFIX
 from imsdash.services.tissue_edits import tissue_like
 
 REGION_COLOUR = "#0e8a7d"
+_MOSTLY = 0.9
 _INTERIOR_REACH = (1, 2, 4)
 
 
@@ -107,4 +109,9 @@ def pixels_name(view: View, reference: str) -> str:
     if reference.startswith(REGION_PREFIX):
         return view.annotations.region_title(reference.removeprefix(REGION_PREFIX))
     tissue = tissue_like(view.annotations, pixels)
-    return tissue.name if tissue and tissue.name else f"{len(pixels):,} chosen pixels"
+    if tissue and tissue.name:
+        return tissue.name
+    for tissue in reversed(list(view.annotations.tissues.values())):
+        if tissue.name and tissue.pixels.mask[pixels.mask].mean() > _MOSTLY:
+            return f"part of {tissue.name}"
+    return counted(len(pixels), "chosen pixel")

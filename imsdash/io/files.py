@@ -59,7 +59,9 @@ def companion(path: Path, suffix: str) -> Path:
     wanted = path.with_suffix(suffix).name
     found = [file for file in siblings(path) if file.name.lower() == wanted.lower()]
     if not found:
-        raise ImsdashError(f"It needs {wanted} in the same folder, and that file is missing.")
+        raise ImsdashError(
+            f"It needs {wanted} in the same folder, and that file is missing. Open the two together."
+        )
     return min(found, key=lambda file: file.stem != path.stem)
 
 

@@ -86,11 +86,12 @@ def delete_region(editor: Editor, region_id: str) -> str:
     return name
 
 
-def import_regions(editor: Editor, path: Path) -> int:
-    """Add a file's regions, less those that are there already. Return how many are new."""
+def import_regions(editor: Editor, path: Path) -> tuple[int, str]:
+    """Add a file's regions that are not there yet. Return how many, and what did not fit."""
     dataset = editor.dataset
     known, records = set(dataset.annotations.regions.values()), {}
-    for placed in place_file(path, dataset.section, dataset.slide):
+    placement = place_file(path, dataset.section, dataset.slide)
+    for placed in placement.regions:
         if placed.region in known:
             continue
         record = RegionRecord(placed.region.name, dataset.store_pixels(placed.region.pixels))
@@ -100,4 +101,4 @@ def import_regions(editor: Editor, path: Path) -> int:
             record = replace(record, outline=outline, slide_image=dataset.required_slide().image)
         records[new_id()] = record
     editor.commit(f"importing {counted(len(records), 'region')}", records)
-    return len(records)
+    return len(records), placement.misfit

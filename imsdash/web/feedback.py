@@ -15,6 +15,7 @@ from imsdash.web.context import RequestContext
 SHOW_WORKING = [(Output(ids.WORKING, "hidden"), False, True)]
 """The ``running`` argument of a callback that can take a while."""
 
+_PROBLEM_ID = "problem"
 _PROBLEM_MS, _NOTICE_MS = 12_000, 4000
 
 
@@ -49,18 +50,22 @@ def take_back(context: RequestContext, problem: str) -> None:
 
 
 def notify(message: str, *, is_problem: bool = False) -> None:
-    """Show a message for a while. The same one twice is shown once."""
+    """Show a message for a while. A problem takes the place of the one before."""
     notification = {
-        "action": "show",
-        "id": message if is_problem else secrets.token_hex(4),
+        "id": _PROBLEM_ID if is_problem else secrets.token_hex(4),
         "message": message,
         "color": "red" if is_problem else "blue",
         "autoClose": _PROBLEM_MS if is_problem else _NOTICE_MS,
         "withBorder": True,
         "closeButtonProps": {"aria-label": "Close the message"},
-        "data-nonce": secrets.token_hex(4),
     }
-    set_props(ids.NOTIFICATIONS, {"sendNotifications": [notification]})
+    steps = [notification | {"action": action} for action in ("update", "show")]
+    set_props(ids.NOTIFICATIONS, {"sendNotifications": steps})
+
+
+def hide_problem() -> None:
+    """Take away a problem that has been dealt with."""
+    set_props(ids.NOTIFICATIONS, {"hideNotifications": [_PROBLEM_ID]})
 
 
 def show_error(error: Exception) -> None:

@@ -10,19 +10,20 @@ from dash import ClientsideFunction, Dash, Input, Output, State, html
 from imsdash.core.errors import ImsdashError, counted
 from imsdash.core.options import Settings
 from imsdash.core.recipe import Recipe
-from imsdash.figures.address import PIXEL_SETTINGS, starting_query
+from imsdash.figures.address import PIXEL_SETTINGS, saved_query, starting_query
 from imsdash.figures.display import PANES, Display
 from imsdash.services.workspace import Workspace
 from imsdash.store.library import Library
 from imsdash.store.records import SectionRecord, StudyRecord
 from imsdash.web import feedback, ids, presenting
 from imsdash.web.components import controls
-from imsdash.web.components.buttons import button, link, link_id, row
+from imsdash.web.components.buttons import button, link_id, row
 from imsdash.web.components.progress import Props, job_callback, progress_area
 from imsdash.web.context import Address, RequestContext, dataset_id, library_stamp
 
 WINDOW = "window"
 SAVE, EXPORT = "open-save", "open-export"
+_BACK = "back-to-the-present"
 DISCLAIMER = "For research use; not a diagnosis."
 
 _NAVIGATION = {
@@ -110,7 +111,7 @@ def _classes(context: RequestContext, display: Display) -> str:
 
 def _banner(context: RequestContext) -> Any:
     """Say that a saved state is on show."""
-    back = link("Back to the present", {"saved": ""}, "banner", variant="filled")
+    back = button("Back to the present", _BACK, variant="filled")
     try:
         dataset = context.dataset
     except ImsdashError as error:
@@ -122,7 +123,15 @@ def _banner(context: RequestContext) -> Any:
     )
     if lost := dataset.saved.section_count - len(dataset.members):
         text += f" It has lost {counted(lost, 'deleted section')}, so its clusters differ."
+    saved = saved_query(dataset.saved)
+    if _settings(saved) != _settings(context.query):
+        text += " You have changed its settings, so this is not the map that was saved."
     return row(html.Span(text), back)
+
+
+def _settings(query: Mapping[str, str]) -> list[Any]:
+    references = [query.get(name, "") for name in ("model", *PIXEL_SETTINGS)]
+    return [_valid_part(Recipe, query), *references]
 
 
 def _valid_part(settings: type[_Settings], query: Mapping[str, str]) -> _Settings:
@@ -179,6 +188,11 @@ def register(app: Dash, workspace: Workspace) -> None:
     app.clientside_callback(
         ClientsideFunction("connection", "signOut"),
         Input("sign-out", "n_clicks"),
+        prevent_initial_call=True,
+    )
+    app.clientside_callback(
+        ClientsideFunction("address", "backToThePresent"),
+        Input(_BACK, "n_clicks"),
         prevent_initial_call=True,
     )
     app.clientside_callback(ClientsideFunction("connection", "noteStamp"), Input(ids.STAMP, "data"))

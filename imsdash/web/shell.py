@@ -57,7 +57,9 @@ def layout(workspace: Workspace, *, can_sign_out: bool) -> dmc.MantineProvider:
         [
             window,
             *dialog.layout(),
-            dmc.NotificationContainer(id=ids.NOTIFICATIONS, position="bottom-left", zIndex=1300),
+            dmc.NotificationContainer(
+                id=ids.NOTIFICATIONS, position="bottom-left", containerWidth=250, zIndex=1300
+            ),
             _floating_notices(),
             dcc.Location(ids.LOCATION, refresh=False),
             dcc.Store(ids.PAGE, data=page),

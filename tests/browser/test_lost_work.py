@@ -121,10 +121,12 @@ def test_a_saved_state_says_so_and_presenting_ends_in_the_present(bands):
     assert len(bands.rows()) == 1
     assert (bands.press("Escape").query, len(bands.rows())) == (before, 2)
 
-    bands.click("Save").click("One region")
+    bands.slide("k", 2).click("Save").click("One region")
     assert re.search("Saved analysis “One region”", bands.text("#banner"))
     assert not bands.button("Draw a region").is_visible()
-    assert len(bands.click("Back to the present").draw_region(9, 5, 11, 7).rows()) == 3
+    assert "You have changed its settings" in bands.slide("k", 4).text("#banner")
+    assert bands.click("Back to the present").chosen("k") == 2
+    assert len(bands.draw_region(9, 5, 11, 7).rows()) == 3
 
 
 def test_ignored_and_repeated_files_get_a_message(bands, lab, tmp_path):
@@ -136,3 +138,5 @@ def test_ignored_and_repeated_files_get_a_message(bands, lab, tmp_path):
     assert f"again.csv holds the same data as {known.name}" in bands.text(".imports")
     assert "Not imported, as not part of a section: photo.png" in bands.text(".imports")
     assert len(bands.rows(".shelves")) == 3
+    bands.upload("Choose files…", write_bands(tmp_path / "newer.csv", 998))
+    assert bands.text(".details h2") == "Just imported: newer"

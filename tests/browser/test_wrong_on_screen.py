@@ -1,5 +1,7 @@
 """What the screen shows is what is in force."""
 
+import json
+
 import pytest
 
 from imsdash.core.palette import BACKGROUND
@@ -86,7 +88,10 @@ def test_colours_and_names_keep_to_their_tissue(screen):
     screen.name("Cluster 1", "Muscle").select("Cluster 2")
     screen.page.locator("#selection-colour button").last.click()
     assert screen.settle().colours()["Cluster 2"] == BACKGROUND
-    after = screen.click("Leave out").slide("k", 3).colours()
+    patch = "(cell) => getComputedStyle(cell, '::before').backgroundColor"
+    row = screen.choose("tab", "Tissues").row("Cluster 2")
+    assert row.locator(".patch").evaluate(patch) == "rgb(207, 214, 222)"
+    after = screen.choose("tab", "Selection").click("Leave out").slide("k", 3).colours()
     assert (after["Muscle"], after["Cancer"]) == (before["Cluster 1"], before["Cancer"])
     assert BACKGROUND not in after.values()
 
@@ -135,6 +140,21 @@ def test_a_dialog_forgets_what_was_abandoned_in_it(bands):
     bands.press("Escape").click("Correct…")
     assert size.input_value() == ""
     assert "gives no pixel size" in bands.click("Apply").text(".details")
+
+
+def test_annotations_of_another_section_say_what_does_not_fit(bands, tmp_path):
+    def square(name, left):
+        ring = [[left, 0], [left + 2, 0], [left + 2, 0.4], [left, 0.4], [left, 0]]
+        if name == "On":
+            ring = [[x, 5 * y] for x, y in ring]
+        geometry = {"type": "Polygon", "coordinates": [ring]}
+        return {"type": "Feature", "geometry": geometry, "properties": {"name": name}}
+
+    features = {"type": "FeatureCollection", "features": [square("On", 0), square("Off", 5)]}
+    (tmp_path / "other.geojson").write_text(json.dumps(features))
+    bands.choose("tab", "Regions").upload("Import regions…", tmp_path / "other.geojson")
+    assert [row[:2] for row in bands.rows()] == [["On", "4"]]
+    assert "Off the section, and left out: Off." in bands.messages()
 
 
 def test_a_double_click_acts_once(bands):

@@ -59,7 +59,7 @@ def test_a_slide_and_its_landmarks_survive_a_restart(start, section, edit):
 
 def test_the_mark_and_a_mask_follow_a_turned_stain(workspace, section, edit, outlines):
     set_slide(edit())
-    assert [import_regions(edit(), outlines) for _ in range(2)] == [1, 0]
+    assert [import_regions(edit(), outlines) for _ in range(2)] == [(1, ""), (0, "")]
     (region,) = edit().dataset.annotations.regions
     tissue_edits.mark_regions(edit(), [region])
     saved = save(workspace, section, "Before")

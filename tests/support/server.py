@@ -156,7 +156,7 @@ class Tab:
             self.query = dict(parse_qsl(whole))
         self.change(message.get("changes", {}))
         shown = effects.get("notifications", {}).get("sendNotifications", [])
-        return " ".join(notice["message"] for notice in shown if notice["color"] == "red")
+        return " ".join(notice["message"] for notice in shown[-1:] if notice["color"] == "red")
 
     def submit(self, action, name, target):
         """Fill in a dialog's name, and press its button."""

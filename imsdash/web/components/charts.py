@@ -31,7 +31,8 @@ _LAYOUT = {
 # Plotly's toolbar has a button that sends the chart to an outside host.
 _CONFIG: Any = {"displayModeBar": False, "displaylogo": False, "showSendToCloud": False}
 _MODES = {"line": "lines+markers", "points": "markers", "nodes": "markers"}
-_ROW_PX, _COLUMN_PX, _HEADINGS_PX, _LETTER_PX = 14, 36, 36, 6
+_ROW_PX, _COLUMN_PX, _HEADINGS_PX, _LETTER_PX = 14, 31, 36, 5.6
+_LONGEST_ROW_NAME = 30
 _DARK = 0.72  # above this shade, white text has more contrast than black
 _POINTS_ALONG_A_CUT = 40
 
@@ -138,9 +139,15 @@ def heatmap(part: Heatmap, graph_id: Any, *, titled: bool = False) -> html.Div:
     return html.Div([html.H3(part.title), box] if titled else [box], className="heatmap")
 
 
-def heatmap_size(part: Heatmap) -> dict[str, int]:
+def _shortened(name: str) -> str:
+    """Keep both ends of a long name. Pointing at a cell gives all of it."""
+    half = _LONGEST_ROW_NAME // 2
+    return name if len(name) <= _LONGEST_ROW_NAME else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def heatmap_size(part: Heatmap) -> dict[str, float]:
     """Return the least size at which every name and number can be read."""
-    names = _LETTER_PX * max(map(len, part.rows), default=0)
+    names = _LETTER_PX * max(map(len, map(_shortened, part.rows)), default=0)
     return {
         "minHeight": _HEADINGS_PX + _ROW_PX * len(part.rows),
         "minWidth": names + _COLUMN_PX * len(part.columns),
@@ -151,6 +158,7 @@ def heatmap_figure(part: Heatmap) -> PlotlyFigure:
     """Return the grid as one trace. A cell's ``customdata`` is its link."""
     rows = [escape(name, quote=False) for name in part.rows]
     headings = [escape(name, quote=False) for name in part.headings()]
+    short_rows = [escape(_shortened(name), quote=False) for name in part.rows]
     stops = RAMPS["blue"]
     trace = {
         "type": "heatmap",
@@ -181,7 +189,7 @@ def heatmap_figure(part: Heatmap) -> PlotlyFigure:
         "margin": {"l": 4, "r": 2, "t": 34 if part.groups else 20, "b": 2},
         "xaxis": axis | {"side": "top", "tickvals": list(range(len(columns))), "ticktext": columns},
         "yaxis": axis
-        | {"autorange": "reversed", "tickvals": list(range(len(rows))), "ticktext": rows},
+        | {"autorange": "reversed", "tickvals": list(range(len(rows))), "ticktext": short_rows},
         "annotations": _group_headings(part),
     }
     if part.groups:

@@ -8,7 +8,7 @@ import dash_mantine_components as dmc
 from dash import Dash, Input, Output, State, dcc, html, set_props
 
 from imsdash.store.records import LONGEST_NAME
-from imsdash.web import ids
+from imsdash.web import feedback, ids
 from imsdash.web.components.buttons import button, row
 
 WIDE = "min(96vw, 110rem)"
@@ -37,6 +37,7 @@ def open_dialog(title: str, children: Sequence[Any], target: Any = None, size: s
 def close_dialog() -> None:
     """Put the dialog away."""
     set_props(ids.DIALOG, {"opened": False})
+    feedback.hide_problem()
 
 
 def name_form(action: str, label: str, submit: str, value: str = "", *, focus: bool = True) -> Any:
@@ -45,7 +46,12 @@ def name_form(action: str, label: str, submit: str, value: str = "", *, focus: b
     if focus:
         input_props["data-autofocus"] = True
     box = dmc.TextInput(
-        id=f"{action}-name", label=label, value=value, autoComplete="off", inputProps=input_props
+        id=f"{action}-name",
+        debounce=True,
+        label=label,
+        value=value,
+        autoComplete="off",
+        inputProps=input_props,
     )
     return row(box, button(submit, action, variant="filled", size="sm"), kind="form")
 

@@ -41,10 +41,10 @@ def register(app: Dash, workspace: Workspace) -> None:
     def import_regions(uploaded: dict[str, Any]) -> None:
         context = RequestContext.of(workspace, uploaded["address"])
         with workspace.uploads.single(uploaded["upload"]) as path:
-            count = region_edits.import_regions(context.editor(), path)
+            count, misfit = region_edits.import_regions(context.editor(), path)
         context.audit("import", section=context.dataset.id, file=path.name)
-        if count:
-            feedback.notify(f"Added {counted(count, 'region')} to {context.dataset.title}.")
-        else:
-            feedback.notify(f"{context.dataset.title} has all the regions of {path.name} already.")
+        message = f"Added {counted(count, 'region')} to {context.dataset.title}."
+        if not count:
+            message = f"{context.dataset.title} has the regions of {path.name} already."
+        feedback.notify(f"{message} {misfit}".strip(), is_problem=bool(misfit))
         feedback.refresh()

@@ -66,6 +66,7 @@ def layout() -> html.Div:
         label="Name",
         placeholder="Type a name",
         size="xs",
+        debounce=True,  # so that Enter never overtakes the last letters
         autoComplete="off",
         inputProps={"maxLength": LONGEST_NAME},
     )
@@ -143,6 +144,8 @@ def _title(view: View, group: Group) -> list[Any]:
         facts = [f"cluster {group.cluster.number}", *facts, f"{pixels / view.pixel_count:.1%}"]
     else:
         facts.insert(0, "named tissue" if group.kind == Kind.TISSUE else "region")
+    if owner := view.annotations.region_owners.get(group.id):
+        facts.append(f"open {owner} to change it")
     if _is_marked(view, group):
         facts.append("★ matches the cancer mark" if group.cluster else "★ marked as cancer")
     name = html.H2(group.name, className="patch", style={"--colour": group.colour})

@@ -11,7 +11,7 @@ from imsdash.figures import explore
 from imsdash.figures.display import TABS
 from imsdash.figures.groups import Kind, cluster_keys
 from imsdash.figures.parts import Table, number
-from imsdash.figures.view import View
+from imsdash.figures.view import Cluster, View
 from imsdash.io import ANNOTATION_SUFFIXES
 from imsdash.services.workspace import Workspace
 from imsdash.web import ids
@@ -38,13 +38,16 @@ _ROWS = Output(linked_grid_id("explore"), "rowData")
 _WARNING = Output("tables-warning", "children")
 _NOTE = Output("tables-note", "children")
 _NO_REGIONS = "Draw a region on a map, or import QuPath, Aperio or flexImaging annotations."
-_LISTED_SHARE = 0.05
+_LISTED_SHARE, _NEARLY_ALL = 0.05, 0.9
 
 _NAME = text_column("name", "Name", 2.4) | {
+    # The grid draws a cell again only if its value has changed, so the colour is part of that.
+    "valueGetter": {"function": "params.data.name + params.data.colour"},
+    "valueFormatter": {"function": "params.data.name"},
     "cellClass": "patch",
     "cellStyle": {"function": "({'--colour': params.data.colour})"},
 }
-_REMARK = text_column("remark", "", 1.7) | {"minWidth": 140}
+_REMARK = text_column("remark", "", 1.7) | {"minWidth": 150}
 
 
 def layout() -> html.Section:
@@ -91,6 +94,17 @@ def _share(pixels: int, view: View) -> Row:
     return cell("share", pixels / view.pixel_count, f"{pixels / view.pixel_count:.1%}")
 
 
+def _remark(view: View, cluster: Cluster) -> str:
+    """Say what a cluster has to do with the mark, or that it is less than its name suggests."""
+    if cluster.is_cancer:
+        return "★ The model's cancer" if view.uses_mark_of_model else "★ Matches your mark"
+    if cluster.tissue and cluster.tissue.name:
+        share = (view.labels[cluster.tissue.pixels.mask] == cluster.number).mean()
+        if share < _NEARLY_ALL:
+            return f"{share:.0%} of what you named"
+    return ""
+
+
 def _tissues(view: View) -> Props:
     keys, rows = cluster_keys(view), []
     for cluster in view.clusters:
@@ -99,7 +113,7 @@ def _tissues(view: View) -> Props:
             _row(view, f"c{cluster.number}", key, cluster.name, cluster.colour, cluster.size)
             | cell("number", cluster.number, str(cluster.number))
             | _share(cluster.size, view)
-            | {"remark": "★ Matches your mark" if cluster.is_cancer else ""}
+            | {"remark": _remark(view, cluster)}
         )
     if unknown := view.unknown_count:
         rows.append(_row(view, "unknown", "", "Unknown", UNKNOWN, unknown) | _share(unknown, view))
@@ -107,8 +121,9 @@ def _tissues(view: View) -> Props:
     for tissue in view.tissues:
         if tissue.name and tissue.id not in worn:
             key, colour = Kind.TISSUE + tissue.id, tissue.colour or "transparent"
+            is_left_out = not view.analysis.allowed()[tissue.pixels.mask].any()
             unmatched = _row(view, key, key, tissue.name, colour, len(tissue.pixels))
-            rows.append(unmatched | {"remark": "No cluster matches"})
+            rows.append(unmatched | {"remark": "Left out" if is_left_out else "No cluster matches"})
     sizes = [*_size_columns(view), number_column("share", "Share")]
     study_notes = view.section.notes if isinstance(view.section, Study) else ()
     return {

@@ -58,7 +58,15 @@ def layout() -> html.Div:
 
 
 def _chip(text: str, chip_id: Any, tip: str, kind: str = "") -> Any:
-    return button(f"{text} ×", chip_id, tip, variant="light", size="compact-xs", className=kind)
+    return button(
+        text,
+        chip_id,
+        f"{text}. {tip}",
+        variant="light",
+        size="compact-xs",
+        rightSection="×",
+        className=kind,
+    )
 
 
 def _chips(view: View) -> list[Any]:

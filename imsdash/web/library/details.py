@@ -78,9 +78,10 @@ def _section(library: Library, section: SectionRecord, found_in_data: list[str])
         button("Rename…", RENAME),
         button("Delete…", DELETE),
     )
+    title = library.dataset_titles().get(section.id)
     image = f"thumbnail/{section.id}.png?{section.digest}"
     children = [
-        html.H2(library.dataset_titles().get(section.id)),
+        html.H2(f"Just imported: {title}" if section.needs_review else title),
         buttons,
         html.Img(src=image, alt="Its total ion count", className="picture"),
         html.Ul([html.Li(sentence) for sentence in (*findings(section), *found_in_data)]),
@@ -146,10 +147,10 @@ def _several(library: Library, chosen: Chosen) -> list[Any]:
 
 
 def _unasked(context: RequestContext) -> list[str]:
-    """With nothing chosen, show a section that awaits a look, or else the open one."""
+    """With nothing chosen, show the newest section that awaits a look, or else the open one."""
     sections = context.workspace.library.sections.all()
     new = [section.id for section in sections if section.needs_review]
-    return new[:1] or [context.query.get("section", "")]
+    return new[-1:] or [context.query.get("section", "")]
 
 
 def _fill(context: RequestContext, rows: list[Row] | None) -> Iterator[Props]:

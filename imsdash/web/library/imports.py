@@ -3,7 +3,7 @@
 from typing import Any
 
 import dash_mantine_components as dmc
-from dash import MATCH, Dash, Input, Output, State, ctx, dcc, html
+from dash import MATCH, Dash, Input, Output, State, ctx, dcc, html, set_props
 
 from imsdash.core.errors import counted
 from imsdash.services import section_import
@@ -14,6 +14,7 @@ from imsdash.web import feedback, ids
 from imsdash.web.components import dialog
 from imsdash.web.components.buttons import HIDDEN, button, note, row, shown_if, upload
 from imsdash.web.context import Address, RequestContext
+from imsdash.web.library.shelves import GRID
 
 _FORMATS = (
     "imzML with its ibd · Bruker peak lists · Analyze 7.5 · SCiLS Lab CSV with its spots file · "
@@ -82,6 +83,7 @@ def register(app: Dash, workspace: Workspace) -> None:
         statuses = imports.statuses()
         pending = sum(status.state is ImportState.PENDING for status in statuses)
         if pending < pending_before:
+            set_props(GRID, {"selectedRows": []})  # so that the details show the new section
             feedback.refresh()
         has_demo = any(section.source.is_demo for section in library.sections.all())
         return (

@@ -43,7 +43,8 @@ def register(app: Dash, workspace: Workspace) -> None:
             raise ImsdashError(_TOO_FEW_CLASSES)
         recipe = Recipe.parse_without_pixels(RequestContext.of(workspace, address).query)
         about = (
-            f"Its classes will be: {', '.join(names)}. It uses the settings now chosen on Explore: "
+            f"Its classes will be: {', '.join(names)}. Regions with the same name are one class, "
+            "so rename them to merge them. It uses the settings now chosen on Explore: "
             f"{recipe.describe(Recipe(k=recipe.k))}."
         )
         classes = {name: name for name in names}
