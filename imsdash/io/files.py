@@ -60,7 +60,7 @@ def companion(path: Path, suffix: str) -> Path:
     found = [file for file in siblings(path) if file.name.lower() == wanted.lower()]
     if not found:
         raise ImsdashError(
-            f"It needs {wanted} in the same folder, and that file is missing. Open the two together."
+            f"It needs {wanted} in the same folder, and that file is missing. Open both at once."
         )
     return min(found, key=lambda file: file.stem != path.stem)
 

@@ -14,7 +14,7 @@ _seeds = itertools.count(1)
 @pytest.fixture(scope="session")
 def browser():
     with chromium() as browser:
-        yield browser
+        yield browser.new_context()
 
 
 @pytest.fixture
@@ -22,8 +22,8 @@ def open_screen(browser):
     """Open windows, which must end with no console error and no request to another origin."""
     screens = []
 
-    def open_one(url, **options):
-        screens.append(Screen(browser, url, **options))
+    def open_one(url):
+        screens.append(Screen(browser, url, size=(1366, 768)))
         return screens[-1].settle()
 
     yield open_one
@@ -87,4 +87,4 @@ def lab(shared_lab):
 @pytest.fixture
 def bands(lab, open_screen):
     """A window on a new small section."""
-    return open_screen(lab.url(lab.add()), size=(1366, 768))
+    return open_screen(lab.url(lab.add()))

@@ -12,7 +12,7 @@ from imsdash.figures.display import TOPICS
 
 def test_twelve_pins_keep_their_names_and_differ(lab, open_screen):
     pins = "|".join(f"k={k}" for k in range(2, 14))
-    screen = open_screen(f"{lab.url(lab.add())}&{urlencode({'pins': pins})}", size=(1366, 768))
+    screen = open_screen(f"{lab.url(lab.add())}&{urlencode({'pins': pins})}")
     names = screen.page.locator("#matrix-graph .ytick text")
     assert names.all_text_contents()[11:13] == ["K: log, cosine, k = 12", "L: log, cosine, k = 13"]
     tops = sorted(

@@ -116,14 +116,14 @@ def test_pins_that_differ_only_in_k_or_in_their_mask_have_different_names(worksp
     pins = "|".join(comparison.pin_text(view_of(workspace, section, **pin)) for pin in pinned)
     for k in (3, 4):
         matrix = catalogue.finished("matrix", view_of(workspace, section, k=k, pins=pins)).parts[0]
-        assert matrix.rows[-5:] == (
+        assert matrix.rows[1:6] == (
             "A: log, cosine, k = 4",
             "B: log, cosine, k = 3",
             "C: log, cosine, k = 4, within Left",
             "D: log, cosine, k = 4, within Right",
             "E: log, cosine, k = 4, without 16 chosen pixels",
         )
-        assert matrix.values[0, -5 if k == 4 else -4] == 1
+        assert matrix.values[0, 1 if k == 4 else 2] == 1
 
 
 def test_a_model_is_named_on_the_screen_and_in_exports(workspace, section, second):

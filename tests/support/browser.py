@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.support.server import program
 
-# The page has settled when no callback, upload or write to the history has happened for a while.
+# The page has settled when no request and no short timer has been open for a moment.
 WATCH = """(() => {
     const plainFetch = window.fetch;
     window.watched = {open: 0, last: performance.now()};
@@ -18,8 +18,20 @@ WATCH = """(() => {
         try { return await plainFetch(...request); }
         finally { watched.open--; watched.last = performance.now(); }
     };
+    const [plainSet, plainClear] = [window.setTimeout, window.clearTimeout];
+    watched.timers = new Set();
+    window.setTimeout = (work, delay, ...more) => {
+        const timer = plainSet(() => {
+            if (watched.timers.delete(timer)) watched.busy = performance.now();
+            work(...more);
+        }, delay);
+        if (!(delay > 450)) watched.timers.add(timer);
+        return timer;
+    };
+    window.clearTimeout = (timer) => { watched.timers.delete(timer); plainClear(timer); };
 })()"""
-SETTLED = """() => !watched.open && performance.now() - watched.last > 300
+SETTLED = """() => !watched.open && performance.now() - watched.last > 80
+    && !watched.timers.size && !(performance.now() - watched.busy < 40)
     && document.querySelector("#window[class] .page")
     && !document.querySelector(".working, .import.pending, .dash-graph--pending")
     && [...document.querySelectorAll(".dash-graph")].every((graph) => graph.querySelector("svg"))"""
@@ -45,7 +57,9 @@ class Screen:
     """One window, which notes console errors and requests to any other origin."""
 
     def __init__(self, browser, url, size=(1920, 1080)):
-        self.page = browser.new_page(viewport={"width": size[0], "height": size[1]})
+        """`browser` may be a context, whose windows share their cached scripts."""
+        self.page = browser.new_page()
+        self.page.set_viewport_size({"width": size[0], "height": size[1]})
         self.page.set_default_timeout(30_000)
         self.page.add_init_script(WATCH)
         self.problems = []
@@ -62,7 +76,7 @@ class Screen:
     def settle(self):
         self.page.evaluate("() => { watched.last = performance.now(); }")
         for _ in range(1200):
-            self.page.wait_for_timeout(50)
+            self.page.wait_for_timeout(40)
             if self.page.evaluate(SETTLED):
                 return self
         raise TimeoutError("The page did not settle.")
