@@ -155,7 +155,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     subparser = command(
         "analyse.evidence",
-        "Print the numbers of the Methods page as CSV.",
+        "Print the numbers of the Evidence page as CSV.",
         recipe=Stage.SPLITS,
         json=True,
     )

@@ -1,4 +1,4 @@
-"""The Quality page's figure of mass error."""
+"""The Evidence page's figure of mass error."""
 
 from typing import NamedTuple
 

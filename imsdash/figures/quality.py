@@ -1,4 +1,4 @@
-"""The figures of the Quality page (Conway 2016, chapter 4)."""
+"""The figures of the Quality topic (Conway 2016, chapter 4)."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The Methods page's three questions: how many clusters, how good, and how sure."""
+"""The Evidence page's three questions: how many clusters, how good, and how sure."""
 
 from collections.abc import Collection, Iterator
 from itertools import chain

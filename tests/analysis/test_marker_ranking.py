@@ -15,7 +15,7 @@ from tests.support.sections import from_matrix
 
 
 def ranked_mz(section, inside, **display):
-    """Return the m/z values as the Markers page lists them for a region."""
+    """Return the m/z values as the Ions page lists them for a region."""
     section = replace(section, regions=(Region("Region", inside),))
     view = View(Analysis(section, Recipe()), Display(group="r0", **display))
     return catalogue.finished("markers", view).data["mz"]

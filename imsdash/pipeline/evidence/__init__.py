@@ -1,4 +1,4 @@
-"""The numbers behind the Markers, Quality and Methods pages, for every interface."""
+"""The numbers behind the Ions and Evidence pages, for every interface."""
 
 from imsdash.pipeline.evidence.calibrants import quality_report
 from imsdash.pipeline.evidence.clusterings import plain_recipe, standard_recipes

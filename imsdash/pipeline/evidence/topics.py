@@ -61,7 +61,7 @@ _TABLES: dict[str, Callable[[Analysis], Table]] = {
 
 
 def topic_table(analysis: Analysis, topic: str, cancer: Pixels | None = None) -> Mapping[str, Any]:
-    """Return one topic of the Methods page as columns."""
+    """Return one topic of the Evidence page as columns."""
     if topic in _TABLES:
         return _TABLES[topic](analysis)
     if topic in ("pca", "ica", "nmf"):
