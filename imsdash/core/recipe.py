@@ -327,6 +327,10 @@ class Recipe(Settings):
             parts.append(label if label.isupper() else label.lower())
         return "-".join(parts) or "raw"
 
+    def caption(self) -> str:
+        """Describe the recipe, ending with k even where that is the default."""
+        return f"{self.describe(Recipe(k=self.k))}, k = {self.k}"
+
     def describe(self, beside: "Recipe | None" = None) -> str:
         """Name the data, the distance and whatever else differs from ``beside`` or the defaults."""
         distance = distance_name(self.distance)

@@ -18,14 +18,19 @@ PIXEL_SETTINGS = tuple(name for name, spec in Recipe.options().items() if spec.p
 """The settings that refer to stored pixels or to regions."""
 
 
+def dataset_id(workspace: Workspace, query: Query) -> str:
+    """Return the id that an address names, or else the first section's; empty if there is none."""
+    if section := query.get("section"):
+        return section
+    first = workspace.first_section()
+    return first.id if first else ""
+
+
 def open_dataset(workspace: Workspace, query: Query) -> Dataset:
-    """Return the section or study of an address. If it names none, that is the first."""
-    dataset_id = query.get("section", "")
-    if not dataset_id:
-        if (first := workspace.first_section()) is None:
-            raise NotFound("The library is empty. Add a section to it first.")
-        dataset_id = first.id
-    return workspace.open(dataset_id, query.get("saved", ""))
+    """Return the section or study of an address."""
+    if not (shown_id := dataset_id(workspace, query)):
+        raise NotFound("The library is empty. Add a section to it first.")
+    return workspace.open(shown_id, query.get("saved", ""))
 
 
 def open_view(workspace: Workspace, query: Query, dataset: Dataset | None = None) -> View:

@@ -56,8 +56,7 @@ def distance_reference(view: View) -> Reference | None:
 
 def clusters(view: View) -> Map:
     """Return the current clusters."""
-    recipe = view.recipe
-    detail = f"{recipe.describe(Recipe(k=recipe.k))}, k = {recipe.k}"
+    detail = view.recipe.caption()
     if isinstance(view.analysis, Applied):
         detail = f"The classes of {model_name(view)}"
     return view.cluster_map("Clusters", detail=detail)

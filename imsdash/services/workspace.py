@@ -9,11 +9,8 @@ from imsdash.services.datasets import Dataset
 from imsdash.services.import_queue import ImportQueue
 from imsdash.services.jobs import Jobs
 from imsdash.services.uploads import Uploads
-from imsdash.store.datasets import MOST_SECTIONS
 from imsdash.store.library import Library
 from imsdash.store.records import SectionRecord, now
-
-__all__ = ["MOST_SECTIONS", "Workspace"]
 
 
 class Workspace:

@@ -9,7 +9,7 @@ from dash.exceptions import PreventUpdate
 from flask import g
 
 from imsdash.core.lazy import cached_property
-from imsdash.figures.address import Query, open_dataset, open_view
+from imsdash.figures.address import open_dataset, open_view
 from imsdash.figures.display import Display
 from imsdash.figures.view import View
 from imsdash.services.datasets import Dataset
@@ -78,14 +78,6 @@ class RequestContext:
     def audit(self, action: str, **details: Any) -> None:
         """Log what the user did."""
         self.workspace.audit(self.user, action, **details)
-
-
-def dataset_id(workspace: Workspace, query: Query) -> str:
-    """Return the id of an address's section or study, whether or not that still exists."""
-    if section := query.get("section"):
-        return section
-    first = workspace.first_section()
-    return first.id if first else ""
 
 
 def library_stamp(workspace: Workspace, shown_id: str) -> str:

@@ -10,7 +10,7 @@ from dash import ClientsideFunction, Dash, Input, Output, State, html
 from imsdash.core.errors import ImsdashError, counted
 from imsdash.core.options import Settings
 from imsdash.core.recipe import Recipe
-from imsdash.figures.address import PIXEL_SETTINGS, saved_query, starting_query
+from imsdash.figures.address import PIXEL_SETTINGS, dataset_id, saved_query, starting_query
 from imsdash.figures.display import PANES, Display
 from imsdash.services.workspace import Workspace
 from imsdash.store.library import Library
@@ -19,7 +19,7 @@ from imsdash.web import feedback, ids, presenting
 from imsdash.web.components import controls
 from imsdash.web.components.buttons import button, link_id, row
 from imsdash.web.components.progress import Props, job_callback, progress_area
-from imsdash.web.context import Address, RequestContext, dataset_id, library_stamp
+from imsdash.web.context import Address, RequestContext, library_stamp
 
 WINDOW = "window"
 SAVE, EXPORT = "open-save", "open-export"

@@ -10,11 +10,11 @@ from werkzeug.exceptions import HTTPException
 from imsdash.core.errors import ImsdashError
 from imsdash.export import downloads
 from imsdash.figures import catalogue, stain_images
-from imsdash.figures.address import open_dataset, open_view, starting_query
+from imsdash.figures.address import dataset_id, open_dataset, open_view, starting_query
 from imsdash.io import model_file
 from imsdash.services.jobs import explain
 from imsdash.services.workspace import Workspace
-from imsdash.web.context import dataset_id, library_stamp
+from imsdash.web.context import library_stamp
 from imsdash.web.security import plain
 
 _FARTHEST = 2**31 - 1

@@ -9,7 +9,7 @@ from imsdash import ImsdashError, Recipe
 from imsdash.services import section_import, tissue_edits, training, upkeep
 from imsdash.services.editor import Editor
 from imsdash.services.region_edits import add_region, delete_region, rename_region, reshape_region
-from imsdash.services.workspace import MOST_SECTIONS
+from imsdash.store.datasets import MOST_SECTIONS
 from imsdash.store.records import Conflict, Corrections, NotFound, UndoStack
 from tests.support.library import (
     ANN,

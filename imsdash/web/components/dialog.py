@@ -1,7 +1,7 @@
 """The one dialog. It is filled afresh each time, so it never shows what was abandoned in it."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dash_mantine_components as dmc
@@ -10,9 +10,11 @@ from dash import Dash, Input, Output, State, dcc, html, set_props
 from imsdash.store.records import LONGEST_NAME
 from imsdash.web import feedback, ids
 from imsdash.web.components.buttons import button, row
+from imsdash.web.components.controls import choices_data
 
 WIDE = "min(96vw, 110rem)"
 TARGET = State(ids.DIALOG_TARGET, "data")
+_LAYER = 1100
 _CANCEL, _REQUEST = "dialog-cancel", "dialog-request"
 
 
@@ -23,7 +25,7 @@ def layout() -> list[Any]:
         centered=True,
         closeButtonProps={"aria-label": "Close"},
         transitionProps={"duration": 0},
-        zIndex=1100,
+        zIndex=_LAYER,
     )
     return [modal, dcc.Store(_REQUEST)]
 
@@ -38,6 +40,11 @@ def close_dialog() -> None:
     """Put the dialog away."""
     set_props(ids.DIALOG, {"opened": False})
     feedback.hide_problem()
+
+
+def select(choices: Mapping[str, str], **props: Any) -> dmc.Select:
+    """Return a list of choices that opens above the dialog."""
+    return dmc.Select(data=choices_data(choices), comboboxProps={"zIndex": _LAYER + 100}, **props)
 
 
 def name_form(action: str, label: str, submit: str, value: str = "", *, focus: bool = True) -> Any:

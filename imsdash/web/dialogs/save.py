@@ -36,8 +36,7 @@ def saved_list(analyses: list[SavedAnalysis], place: str) -> html.Div:
 
 
 def _content(context: RequestContext) -> list[Any]:
-    recipe = Recipe.parse_without_pixels(context.query)
-    suggestion = f"{recipe.describe(Recipe(k=recipe.k))}, k = {recipe.k}"
+    suggestion = Recipe.parse_without_pixels(context.query).caption()
     if context.display.model:
         suggestion = context.workspace.library.models.get(context.display.model).name
     children = [

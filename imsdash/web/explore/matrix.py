@@ -75,15 +75,7 @@ def _open_pair(context: RequestContext, pair: list[str]) -> None:
     if len(names) < 2:
         raise ImsdashError("The matrix has only one row. Add another under Rows.")
     lists = [
-        dmc.Select(
-            id=list_id,
-            label=label,
-            data=controls.choices_data(names),
-            value=key,
-            allowDeselect=False,
-            size="xs",
-            comboboxProps={"zIndex": 1200},
-        )
+        dialog.select(names, id=list_id, label=label, value=key, allowDeselect=False, size="xs")
         for list_id, label, key in zip(
             (_FIRST, _SECOND), ("First", "Second"), pair or names, strict=False
         )

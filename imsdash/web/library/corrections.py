@@ -35,8 +35,7 @@ def _field(name: str, text: str) -> Any:
     props |= {"id": {"type": "correction", "name": name}, "size": "xs"}
     props["inputWrapperOrder"] = ["label", "input", "description"]
     if spec.choices:
-        data = controls.choices_data(spec.choices)
-        return dmc.Select(data=data, allowDeselect=False, comboboxProps={"zIndex": 1200}, **props)
+        return dialog.select(spec.choices, allowDeselect=False, **props)
     return dmc.TextInput(autoComplete="off", **props)
 
 

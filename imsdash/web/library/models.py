@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dash_mantine_components as dmc
 from dash import Dash, Input, State, html
 
 from imsdash.core.errors import ImsdashError
@@ -12,7 +11,7 @@ from imsdash.services import training
 from imsdash.services.workspace import Workspace
 from imsdash.store.records import LONGEST_NAME, clean_name
 from imsdash.web import feedback, ids
-from imsdash.web.components import controls, dialog
+from imsdash.web.components import dialog
 from imsdash.web.components.buttons import button, row
 from imsdash.web.context import Address, RequestContext
 from imsdash.web.library import details
@@ -24,11 +23,6 @@ _TOO_FEW_CLASSES = (
     "Training needs regions with at least two different names. Open a section and draw them, or "
     "keep clusters as regions."
 )
-
-
-def _list(list_id: str, label: str, choices: dict[str, str], **props: Any) -> dmc.Select:
-    data = controls.choices_data(choices)
-    return dmc.Select(id=list_id, label=label, data=data, comboboxProps={"zIndex": 1200}, **props)
 
 
 def register(app: Dash, workspace: Workspace) -> None:
@@ -48,7 +42,9 @@ def register(app: Dash, workspace: Workspace) -> None:
             f"{recipe.describe(Recipe(k=recipe.k))}."
         )
         classes = {name: name for name in names}
-        cancer = _list(_CANCER_CLASS, "Which is cancer?", classes, placeholder="None of them")
+        cancer = dialog.select(
+            classes, id=_CANCER_CLASS, label="Which is cancer?", placeholder="None of them"
+        )
         form = dialog.name_form(_TRAIN, "Name of the model", "Train")
         dialog.open_dialog("Train a model", [html.P(about), cancer, form], chosen)
 
@@ -84,7 +80,9 @@ def register(app: Dash, workspace: Workspace) -> None:
     def ask_where(_clicks: int, chosen: Chosen, address: Address) -> None:
         model, titles = library.models.get(chosen["ids"][0]), library.dataset_titles()
         current = RequestContext.of(workspace, address).query.get("section")
-        sections = _list(_APPLY_TO, "Section", titles, value=current, searchable=True)
+        sections = dialog.select(
+            titles, id=_APPLY_TO, label="Section", value=current, searchable=True
+        )
         form = row(sections, button("Apply", _APPLY, variant="filled", size="sm"), kind="form")
         dialog.open_dialog(f"Apply {model.name}", [form], model.id)
 
